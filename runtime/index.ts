@@ -1,0 +1,2 @@
+export * from "./annotations/index.js";
+export * from "./errors.js";

@@ -1,0 +1,78 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { ROOT } from "./paths.js";
+
+const TOOLS = join(ROOT, ".tools");
+
+/** A server program that tests or benchmarks need, and the packages that hold it. */
+export interface Program {
+  readonly executable: string;
+  readonly conda: string;
+  readonly debian?: string;
+}
+
+/** The folder of PostgreSQL's server programs. */
+export function postgresPrograms(): string {
+  // Debian keeps them off PATH.
+  const configured = spawnSync("pg_config", ["--bindir"], { encoding: "utf8" }).stdout?.trim();
+  const program = { executable: "initdb", conda: "postgresql", debian: "postgresql" };
+  return findProgram(program, [...(configured ? [configured] : []), ...debianPostgresFolders("/")]);
+}
+
+/** The folder that holds `program`: the machine's own, or else a build fetched into `.tools/`. */
+export function findProgram(program: Program, likelyFolders: string[] = []): string {
+  const folders = [...likelyFolders, ...(process.env.PATH ?? "").split(delimiter), "/usr/sbin"];
+  return holding(program, folders) ?? fetchProgram(program);
+}
+
+/** The folder of a build of `program` in `.tools/`, fetched on first use from conda-forge or else from Debian. */
+export function fetchProgram(program: Program): string {
+  const prefix = join(TOOLS, program.conda);
+  const fetched = () =>
+    holding(program, [
+      ...["bin", "usr/bin", "usr/sbin"].map((bin) => join(prefix, bin)),
+      ...debianPostgresFolders(prefix),
+    ]);
+  const failures: string[] = [];
+  for (const fetch of [fromCondaForge, fromDebian]) {
+    if (fetched()) break;
+    try {
+      rmSync(prefix, { recursive: true, force: true });
+      fetch(program, prefix);
+    } catch (error) {
+      failures.push(String(error));
+    }
+  }
+  const folder = fetched();
+  if (folder) return folder;
+  const installLine = program.debian
+    ? `sudo apt-get install ${program.debian}`
+    : `micromamba create -y -p ${prefix} -c conda-forge ${program.conda}`;
+  throw new Error(`${program.executable} is missing and could not be fetched. Install it with: ${installLine}`, {
+    cause: failures,
+  });
+}
+
+function fromCondaForge({ conda }: Program, prefix: string): void {
+  execFileSync("micromamba", ["create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", conda]);
+}
+
+function fromDebian({ debian }: Program, prefix: string): void {
+  if (!debian) return;
+  mkdirSync(prefix, { recursive: true });
+  // A simulated install names the package and whatever it needs that the machine lacks.
+  const plan = execFileSync("apt-get", ["install", "-s", "--no-install-recommends", debian], { encoding: "utf8" });
+  const packages = [...plan.matchAll(/^Inst (\S+)/gm)].map((match) => match[1]);
+  execFileSync("apt-get", ["download", ...packages], { cwd: prefix, stdio: "pipe" });
+  for (const archive of readdirSync(prefix)) execFileSync("dpkg-deb", ["-x", archive, "."], { cwd: prefix });
+}
+
+function debianPostgresFolders(root: string): string[] {
+  const versions = join(root, "usr/lib/postgresql");
+  return existsSync(versions) ? readdirSync(versions).map((version) => join(versions, version, "bin")) : [];
+}
+
+function holding({ executable }: Program, folders: string[]): string | undefined {
+  return folders.find((folder) => existsSync(join(folder, executable)));
+}
