@@ -1,0 +1,77 @@
+import type ts from "typescript";
+import { type Compiler, fileNameOf, type Typing, typeOfProperty } from "../compiler.js";
+
+export type AnnotationName =
+  "Idempotent" | "Deduplicated" | "JdbcTransaction" | "ResourceTransaction" | "IdempotencyKey";
+
+export interface Annotation {
+  readonly name: AnnotationName;
+  readonly decorator: ts.Decorator;
+  /** The annotation's name as it is written. */
+  readonly callee: ts.Expression;
+  readonly arguments: readonly ts.Expression[];
+  /** The type of the property that marks it as Onceward's. */
+  readonly brand: ts.Type;
+}
+
+const BRAND = "~onceward";
+const NEST_ROUTE_FILE = /\/@nestjs\/common\/decorators\/http\/(request-mapping|sse)\.decorator\.d\.[cm]?ts$/;
+
+/** Goes by what the name resolves to, so any alias counts and another package's `Idempotent` does not. */
+export function annotationOf(typing: Typing, decorator: ts.Decorator): Annotation | undefined {
+  const { callee, arguments: given } = partsOf(typing.ts, decorator);
+  if (!isName(typing.ts, callee)) return undefined;
+  const branding = brandingOf(typing, typing.checker.getTypeAtLocation(callee));
+  return branding && { ...branding, decorator, callee, arguments: given };
+}
+
+export function brandingOf(typing: Typing, type: ts.Type): Pick<Annotation, "name" | "brand"> | undefined {
+  const brand = typeOfProperty(typing, type, BRAND);
+  const name = brand && typeOfProperty(typing, brand, "name");
+  return brand && name?.isStringLiteral() ? { name: name.value as AnnotationName, brand } : undefined;
+}
+
+export function hasNestRoute({ ts, checker }: Typing, method: ts.MethodDeclaration): boolean {
+  return decoratorsOf(ts, method).some((decorator) =>
+    NEST_ROUTE_FILE.test(fileNameOf(checker.getTypeAtLocation(partsOf(ts, decorator).callee).getSymbol())),
+  );
+}
+
+export function decoratorsOf(ts: Compiler, node: ts.Node): ts.Decorator[] {
+  return (node as ts.HasDecorators).modifiers?.filter(ts.isDecorator) ?? [];
+}
+
+/** Whether the compiler checks and emits a decorator on this method or parameter. Elsewhere it objects, and drops it. */
+export function compilerAllows({ ts, program }: Typing, { parent: target }: ts.Decorator): boolean {
+  const method = ts.isParameter(target) ? target.parent : target;
+  if (!isMethodWithBody(ts, method)) return false;
+  if (!program.getCompilerOptions().experimentalDecorators) return method === target;
+  return ts.isClassDeclaration(method.parent) && !ts.isPrivateIdentifier(method.name);
+}
+
+export type Method = ts.MethodDeclaration & { readonly body: ts.Block; readonly parent: ts.ClassLikeDeclaration };
+
+export function isMethodWithBody(ts: Compiler, node: ts.Node): node is Method {
+  return ts.isMethodDeclaration(node) && node.body !== undefined && ts.isClassLike(node.parent);
+}
+
+export function isName(ts: Compiler, node: ts.Expression): boolean {
+  return ts.isIdentifier(node) || (ts.isPropertyAccessExpression(node) && isName(ts, node.expression));
+}
+
+/** The expression inside any brackets and type assertions. */
+export function unwrap(ts: Compiler, node: ts.Expression): ts.Expression {
+  const isWrapper =
+    ts.isParenthesizedExpression(node) ||
+    ts.isAssertionExpression(node) ||
+    ts.isSatisfiesExpression(node) ||
+    ts.isNonNullExpression(node);
+  return isWrapper ? unwrap(ts, node.expression) : node;
+}
+
+function partsOf(ts: Compiler, decorator: ts.Decorator): Pick<Annotation, "callee" | "arguments"> {
+  const expression = unwrap(ts, decorator.expression);
+  return ts.isCallExpression(expression)
+    ? { callee: unwrap(ts, expression.expression), arguments: expression.arguments }
+    : { callee: expression, arguments: [] };
+}

@@ -1,0 +1,36 @@
+import MagicString, { type SourceMap } from "magic-string";
+import type ts from "typescript";
+import type { FileAnalysis } from "../analysis/analyze.js";
+import type { Compiler } from "../compiler.js";
+import { render } from "./render.js";
+
+export interface EmittedText {
+  /** Still TypeScript, with every line where it was. */
+  readonly code: string;
+  readonly map: SourceMap;
+}
+
+/** Applies the rendering to the file's text, for tools that compile it themselves. Undefined if it needs no change. */
+export function emitText(ts: Compiler, analysis: FileAnalysis): EmittedText | undefined {
+  const rendering = render(ts, analysis);
+  if (!rendering) return undefined;
+  const { file } = analysis;
+  const text = new MagicString(file.text);
+  const overwrite = (node: ts.Node, content: string) => {
+    const lineBreaks = node.getText(file).replace(/[^\r\n]/g, "");
+    text.update(node.getStart(file), node.end, content + lineBreaks);
+  };
+
+  text.appendLeft(file.statements[rendering.headerIndex]?.getStart(file) ?? 0, `${rendering.header.join(" ")} `);
+  for (const { method, erase, replace, wrapper } of rendering.methods) {
+    // The decorator may have been all that ended a field written without a semicolon.
+    for (const node of erase) overwrite(node, node === method.node.modifiers?.[0] ? ";" : " ");
+    if (replace) overwrite(replace.decorator, `@${replace.expression}`);
+    if (wrapper) {
+      text.appendLeft(method.node.body.getStart(file), wrapper.before);
+      text.prependRight(method.node.body.end, wrapper.after);
+    }
+  }
+  const map = text.generateMap({ source: file.fileName, includeContent: true, hires: "boundary" });
+  return { code: text.toString(), map };
+}

@@ -1,0 +1,25 @@
+import type ts from "typescript";
+import type { Typing } from "../compiler.js";
+import { checkKey } from "./check.js";
+import { parseKey } from "./parse.js";
+import { printKey } from "./print.js";
+import { KeyFault } from "./syntax.js";
+
+export interface CompiledKey {
+  /** JavaScript for a `KeyFunction`, valid inside the method. */
+  readonly code: string;
+  readonly readsArguments: boolean;
+}
+
+export function compileKey(
+  typing: Typing,
+  method: ts.MethodDeclaration,
+  source: string,
+): CompiledKey | { readonly faults: readonly KeyFault[] } {
+  const key = parseKey(source);
+  if (key instanceof KeyFault) return { faults: [key] };
+  const findings = checkKey(typing, method, source, key);
+  if (findings.faults.length > 0) return { faults: findings.faults };
+  const readsArguments = [...findings.references.values()].some((code) => code.startsWith("arguments["));
+  return { code: printKey(key, findings), readsArguments };
+}
