@@ -1,0 +1,107 @@
+import { types } from "node:util";
+import { bytesOf } from "./bytes.js";
+import { perClass } from "./prototypes.js";
+import { MAX_DEPTH, UnsupportedValue } from "./unsupported-value.js";
+
+/** Built-in state, `#private` fields, or what TypeScript, Babel, swc and esbuild compile those to. */
+const HIDDEN_STATE = /\[native code\]|\bthis\.#|_(?:class_?)?private_?(?:field|get|add)/i;
+
+const classTraits = perClass((prototypes) => {
+  const members = prototypes.flatMap((prototype) => Object.entries(Object.getOwnPropertyDescriptors(prototype)));
+  return {
+    isClass: prototypes.length > 0,
+    hasGetters: members.some(([, member]) => member.get),
+    hidesState:
+      prototypes.some((prototype) => Symbol.toStringTag in prototype || Symbol.asyncIterator in prototype) ||
+      members.some(([name, { value }]) => name === "constructor" && HIDDEN_STATE.test(String(value))),
+  };
+});
+
+/**
+ * Text that is equal for equal values, and different for all others. Each form starts with its type and shows where
+ * it ends, so no two values run together. Stored records depend on it: it must never change.
+ */
+export function canonicalForm(value: unknown, depth = 0): string {
+  switch (typeof value) {
+    case "string":
+      return stringForm(value);
+    case "number":
+      return `n${value};`;
+    case "boolean":
+      return value ? "t" : "f";
+    case "bigint":
+      return `i${value};`;
+    case "undefined":
+      return "u";
+    case "object":
+      return value === null ? "z" : objectForm(value, depth + 1);
+    default:
+      throw UnsupportedValue.of(value);
+  }
+}
+
+function stringForm(text: string): string {
+  // UTF-8 would turn every lone surrogate into the same character.
+  return text.isWellFormed() ? `s${text.length}:${text}` : `j${JSON.stringify(text)}`;
+}
+
+function objectForm(value: object, depth: number): string {
+  if (depth > MAX_DEPTH) throw UnsupportedValue.tooDeep();
+  if (Array.isArray(value)) return `[${itemForms(value, depth).join("")}]`;
+  const { isClass, hasGetters, hidesState } = classTraits(value);
+  const builtIn = isClass ? builtInForm(value, depth) : undefined;
+  if (builtIn) return builtIn;
+
+  const names = Object.getOwnPropertyNames(value).sort();
+  const isHidden = hidesState || (hasGetters && names.length === 0) || hasSymbolFields(value);
+  if (!isHidden) return fieldsForm(value, names, depth);
+
+  // Decimals, object ids and the like show their content only through toJSON.
+  const { toJSON } = value as { toJSON?: unknown };
+  if (!isClass || typeof toJSON !== "function") {
+    throw isClass ? UnsupportedValue.of(value) : new UnsupportedValue("has symbol-keyed properties");
+  }
+  const dataNames = names.filter((name) => typeof Reflect.get(value, name) !== "function");
+  return `J${canonicalForm(toJSON.call(value), depth)}${fieldsForm(value, dataNames, depth)}`;
+}
+
+function builtInForm(value: object, depth: number): string | undefined {
+  if (types.isDate(value)) return `D${value.getTime()};`;
+  if (types.isMap(value)) return `M${itemForms(value, depth).sort().join("")};`;
+  if (types.isSet(value)) return `S${itemForms(value, depth).sort().join("")};`;
+  if (types.isRegExp(value)) return `R${stringForm(String(value))}`;
+  if (value instanceof URL) return `U${stringForm(value.href)}`;
+  if (value instanceof URLSearchParams) return `Q${stringForm(String(value))}`;
+  const bytes = bytesOf(value);
+  return bytes && `B${bytes.kind}:${bytes.content.toString("base64")};`;
+}
+
+function itemForms(items: Iterable<unknown>, depth: number): string[] {
+  const forms: string[] = [];
+  try {
+    for (const item of items) forms.push(canonicalForm(item, depth));
+  } catch (thrown) {
+    throw UnsupportedValue.under(forms.length, thrown);
+  }
+  return forms;
+}
+
+function fieldsForm(value: object, sortedNames: string[], depth: number): string {
+  let form = "{";
+  let name: string | undefined;
+  try {
+    for (name of sortedNames) {
+      const field = (value as Record<string, unknown>)[name];
+      if (field !== undefined) form += stringForm(name) + canonicalForm(field, depth);
+    }
+  } catch (thrown) {
+    throw UnsupportedValue.under(name, thrown);
+  }
+  return `${form}}`;
+}
+
+function hasSymbolFields(value: object): boolean {
+  return Object.getOwnPropertySymbols(value).some((symbol) =>
+    Object.prototype.propertyIsEnumerable.call(value, symbol),
+  );
+}

@@ -1,0 +1,15 @@
+/**
+ * Turns a result into bytes and back. Register it under `codecs`, and name it in `codec`. If either step throws,
+ * duplicates get `ReplayUnavailableError`; the body does not run again.
+ */
+export interface PayloadCodec<T> {
+  /** A string is stored as UTF-8. */
+  encode(value: T): Uint8Array | string;
+  decode(bytes: Uint8Array): T;
+}
+
+/** A codec as the runtime calls it: `decode` may get bytes that other duplicates share. */
+export interface Codec {
+  encode(value: unknown): Uint8Array | string;
+  decode(bytes: Buffer): unknown;
+}

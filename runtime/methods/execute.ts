@@ -1,0 +1,61 @@
+import type { CodecName } from "../annotations/index.js";
+import type { Environment } from "../configuration/active.js";
+import { OptionReader } from "../configuration/option-reader.js";
+import { InvalidArgumentError } from "../errors.js";
+import { COMPLETION_MODES, type CompletionMode } from "../plan/plan.js";
+import { bindMethod } from "./bind-method.js";
+
+/** The attributes of `@Idempotent`, with the key itself in place of an expression. */
+export interface ExecuteOptions {
+  /** Keeps these keys apart from those of other operations. */
+  readonly scope: string;
+  readonly key: string | number | bigint;
+  /** Default: `"structured"`. */
+  readonly codec?: CodecName;
+  /** How long duplicates get the result, in ISO-8601. */
+  readonly ttl?: string;
+  /** How long after a crash the key stays taken, in ISO-8601. */
+  readonly lease?: string;
+  /** How long a duplicate waits for a running call, in ISO-8601. */
+  readonly waitTimeout?: string;
+  readonly completion?: CompletionMode;
+}
+
+export interface Execution<Value> {
+  /** Whether this call ran the action, or got the result of an earlier one. */
+  readonly outcome: "executed" | "replayed";
+  readonly value: Value;
+}
+
+export async function execute<Value>(
+  environment: Environment,
+  options: ExecuteOptions,
+  action: () => Value | PromiseLike<Value>,
+): Promise<Execution<Value>> {
+  const reader = OptionReader.of("execute", options, [
+    "scope",
+    "key",
+    "codec",
+    "ttl",
+    "lease",
+    "waitTimeout",
+    "completion",
+  ]);
+  const idempotent = {
+    ...reader.timing(),
+    scope: reader.required("scope", reader.name),
+    codec: reader.name("codec") ?? "structured",
+    completion: reader.oneOf("completion", COMPLETION_MODES),
+  };
+  if (reader.faults.length > 0) throw new InvalidArgumentError(reader.faults.join(" "));
+
+  let outcome: Execution<Value>["outcome"] = "replayed";
+  const value = await bindMethod(environment, { idempotent })(
+    () => options.key,
+    async () => {
+      outcome = "executed";
+      return await action();
+    },
+  );
+  return { outcome, value: value as Value };
+}

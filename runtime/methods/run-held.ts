@@ -1,0 +1,91 @@
+import { Call } from "../context/call.js";
+import { currentContext } from "../context/context.js";
+import type { Hold } from "../records/hold.js";
+import type { Settlement } from "../records/store.js";
+import type { Body } from "../transactions/boundary.js";
+import type { Ending, Frame } from "../transactions/frame.js";
+import type { KeyInUse } from "../transactions/keys-in-use.js";
+import type { Outcomes } from "./outcomes.js";
+
+/** How a body ended. */
+export type Ended<Result> = { readonly value: Result } | { readonly error: unknown };
+
+export interface HeldRun {
+  readonly hold: Hold;
+  readonly outcomes: Outcomes;
+  /** The key's entry in the surrounding transaction. */
+  readonly key?: KeyInUse;
+  /** The transaction or savepoint that was begun for this body. The hold outlasts it. */
+  readonly ownFrame?: Frame;
+  /** The frame that holds a joined claim. */
+  readonly claimFrame?: Frame;
+}
+
+export function unwrap<Result>(ended: Ended<Result>): Result {
+  if ("error" in ended) throw ended.error;
+  return ended.value;
+}
+
+/**
+ * Runs a body under its hold. The hold is settled now, or else when the transactions that the result depends on have
+ * ended. A joined final error is returned, so that its record can commit; every other error is thrown.
+ */
+export async function runHeld<Result>(run: HeldRun, body: Body<Result>): Promise<Ended<Result>> {
+  const { hold, outcomes, key, ownFrame, claimFrame } = run;
+  const call = new Call(currentContext(), hold);
+  if (claimFrame) call.noteUse(claimFrame);
+
+  let ended: Ended<Result>;
+  let settlement: Settlement;
+  try {
+    ended = { value: await call.run(body) };
+    settlement = outcomes.resolved(hold.request, ended.value);
+  } catch (error) {
+    ended = { error };
+    settlement = call.isInDoubt ? outcomes.inDoubt(hold.request, error) : outcomes.rejected(hold.request, error);
+  }
+  call.finish();
+
+  const isResult = settlement.state === "completed" || settlement.state === "failed";
+  const used = isResult ? call.usedFrames : [];
+  if (used.length === 0 && !ownFrame) {
+    await hold.settle(settlement);
+    key?.giveUp();
+  } else {
+    await followFrames(run, used, settlement, ended);
+  }
+  if ("error" in ended && !(claimFrame && isResult)) throw ended.error;
+  for (const frame of used) frame.assertOpen();
+  return ended;
+}
+
+async function followFrames(run: HeldRun, used: Frame[], intended: Settlement, ended: Ended<unknown>): Promise<void> {
+  const { hold, outcomes, key, ownFrame, claimFrame } = run;
+  const { request } = hold;
+  const frames = ownFrame && !used.includes(ownFrame) ? [...used, ownFrame] : used;
+  let unsettled = frames.length;
+  let settlement = intended;
+
+  async function follow(frame: Frame, { outcome, cause }: Ending): Promise<void> {
+    if (outcome !== "committed" && used.includes(frame) && settlement.state !== "unknown") {
+      if (outcome === "unknown") settlement = outcomes.inDoubt(request, cause);
+      else if (claimFrame || !isOwnError(ended, cause)) settlement = outcomes.rolledBack(request, cause);
+    }
+    if (--unsettled > 0) return;
+    await hold.settle(settlement);
+    key?.giveUp();
+  }
+
+  const { state, payload } = intended;
+  if (state === "completed" || state === "failed") key?.publish({ state, payload, fingerprint: request.fingerprint });
+  for (const frame of frames) {
+    // A frame that closed under a running body has rolled back, or at least holds none of the body's later work.
+    if (frame.isClosed) await follow(frame, { outcome: "rolled-back", cause: frame.doom });
+    else frame.dependents.push({ hold, settlement: intended, follow: (ending) => follow(frame, ending) });
+  }
+}
+
+/** A final error still stands when it is itself the reason for the rollback. */
+function isOwnError(ended: Ended<unknown>, cause: unknown): boolean {
+  return "error" in ended && (cause === ended.error || (cause as Error | undefined)?.cause === ended.error);
+}

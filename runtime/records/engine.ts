@@ -1,0 +1,142 @@
+import { randomUUID } from "node:crypto";
+import { performance } from "node:perf_hooks";
+import { InFlightError, KeyConflictError, OutcomeUnknownError, ReplayUnavailableError } from "../errors.js";
+import type { Activity } from "../support/activity.js";
+import { ignore } from "../support/deferred.js";
+import { backoff, sleep, within } from "../support/time.js";
+import { messageOf } from "../support/warn.js";
+import type { Emit } from "./events.js";
+import { Hold, type HoldHost } from "./hold.js";
+import { describe } from "./identity.js";
+import { Lease } from "./lease.js";
+import type { Payloads } from "./payloads.js";
+import {
+  type Attempt,
+  RELEASED,
+  type RecordRequest,
+  type RecordStore,
+  type StoredRecord,
+  UNSEEN_CLAIM,
+} from "./store.js";
+
+const MAX_RETRY_AFTER_MS = 1000;
+
+/** One way to ask the store for a key. */
+export interface Claimant<Held extends Hold> {
+  claim(attempt: Attempt): Promise<Held | StoredRecord>;
+  /** Whether one caller's claim can answer its duplicates. One made inside an open transaction cannot. */
+  readonly isShareable: boolean;
+}
+
+/** Decides, for methods and HTTP alike, who runs a body, who waits and who replays. */
+export class RecordEngine implements HoldHost {
+  readonly holds = new Map<string, Hold>();
+  readonly #pendingClaims = new Map<string, Promise<Hold | StoredRecord>>();
+  readonly #leasing: Claimant<Lease> = { isShareable: true, claim: (attempt) => this.#claimLease(attempt) };
+
+  constructor(
+    readonly store: RecordStore,
+    readonly payloads: Payloads,
+    readonly emit: Emit,
+    readonly activity: Activity,
+  ) {}
+
+  /** Gives a lease, or the finished record to pass to `replay`. */
+  lease(request: RecordRequest): Promise<Lease | StoredRecord> {
+    this.store.transactional?.database.assertSpareConnection();
+    return this.acquire(request, this.#leasing);
+  }
+
+  /** Gives a hold, or the finished record to pass to `replay`. It waits while another call runs. */
+  async acquire<Held extends Hold>(request: RecordRequest, claimant: Claimant<Held>): Promise<Held | StoredRecord> {
+    const { id } = request.identity;
+    const deadline = request.startedAt + request.waitTimeout;
+    for (let polls = 0; ; ) {
+      const local = this.holds.get(id);
+      if (local) {
+        this.#assertSameArguments(request, local.request.fingerprint);
+        const record = await within(this.#remaining(request, deadline), local.vacated);
+        if (record) return record;
+        continue;
+      }
+
+      const pending = claimant.isShareable ? this.#pendingClaims.get(id) : undefined;
+      const answer = await (pending ?? this.#claim(request, claimant));
+      if (answer instanceof Hold) {
+        if (pending) continue;
+        return answer as Held;
+      }
+      this.#assertSameArguments(request, answer.fingerprint);
+      if (answer.state !== "running") return answer;
+      await sleep(Math.min(this.#remaining(request, deadline), backoff(polls++)));
+    }
+  }
+
+  /** Turns a finished record into the duplicate's answer. Without `decode`, the payload is not needed. */
+  replay<Value>(request: RecordRequest, record: StoredRecord, decode?: (bytes: Buffer) => Value): Value | undefined {
+    this.#assertSameArguments(request, record.fingerprint);
+    if (record.state === "unknown") {
+      this.emit("conflict", request, "outcome-unknown");
+      const subject = describe(request.identity);
+      throw new OutcomeUnknownError(`An earlier call of ${subject} may have had its effect, so it does not run again.`);
+    }
+    let value: Value | undefined;
+    try {
+      value = decode?.(this.payloads.unpack(request.identity.id, record.payload));
+    } catch (cause) {
+      this.emit("conflict", request, "replay-unavailable");
+      const subject = describe(request.identity);
+      throw new ReplayUnavailableError(`${subject} has already run, but cannot be replayed: ${messageOf(cause)}`, {
+        cause,
+      });
+    }
+    this.emit("replayed", request);
+    return value;
+  }
+
+  /** The error for a duplicate that will wait no longer. */
+  refuseInFlight(request: RecordRequest): InFlightError {
+    this.emit("in-flight", request);
+    const retryAfterMs = Math.min(request.lease, MAX_RETRY_AFTER_MS);
+    return new InFlightError(`${describe(request.identity)} is still running in another call.`, retryAfterMs);
+  }
+
+  #remaining(request: RecordRequest, deadline: number): number {
+    const remaining = deadline - performance.now();
+    if (remaining <= 0) throw this.refuseInFlight(request);
+    return remaining;
+  }
+
+  #assertSameArguments(request: RecordRequest, fingerprint: StoredRecord["fingerprint"]): void {
+    if (fingerprint === undefined || fingerprint === request.fingerprint) return;
+    this.emit("conflict", request, "other-arguments");
+    throw new KeyConflictError(`${describe(request.identity)} was first called with other arguments.`);
+  }
+
+  #claim(request: RecordRequest, claimant: Claimant<Hold>): Promise<Hold | StoredRecord> {
+    const answer = claimant.claim({ request, owner: randomUUID() });
+    if (claimant.isShareable) {
+      const { id } = request.identity;
+      const forget = (): boolean => this.#pendingClaims.delete(id);
+      this.#pendingClaims.set(id, answer);
+      answer.then(forget, forget);
+    }
+    return answer;
+  }
+
+  async #claimLease(attempt: Attempt): Promise<Lease | StoredRecord> {
+    const sentAt = performance.now();
+    try {
+      const record = await this.store.claim(attempt);
+      if (record) return record;
+      const answeredAt = performance.now();
+      if (answeredAt - sentAt < attempt.request.lease / 2) return new Lease(this, attempt, sentAt);
+      // After a long queue or a pause, the lease may be spent before the body has started.
+      return (await this.store.renew(attempt)) ? new Lease(this, attempt, answeredAt) : UNSEEN_CLAIM;
+    } catch (error) {
+      // The claim may have committed unheard. No body runs under it, so it should not block the key.
+      this.store.settle(attempt, RELEASED).catch(ignore);
+      throw error;
+    }
+  }
+}

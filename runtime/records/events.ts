@@ -1,0 +1,51 @@
+import { channel } from "node:diagnostics_channel";
+import { performance } from "node:perf_hooks";
+import { messageOf, warn } from "../support/warn.js";
+import { keyDigest, type RecordKind } from "./identity.js";
+import type { RecordRequest } from "./store.js";
+
+/** Why an acquired call has no result to replay. */
+export type FailureReason = "released" | "final-error" | "outcome-unknown" | "lease-lost" | "not-recorded";
+
+/** Why a duplicate was refused. */
+export type ConflictReason = "other-arguments" | "outcome-unknown" | "replay-unavailable";
+
+/** One step in a protected call. Every `acquired` is followed by exactly one `executed` or `failed`. */
+export interface OncewardEvent {
+  readonly type: "acquired" | "executed" | "replayed" | "in-flight" | "conflict" | "failed";
+  readonly kind: RecordKind;
+  readonly scope: string;
+  readonly tenant: string | undefined;
+  /** The start of the operation's id. The key itself is never shown. */
+  readonly keyDigest: string;
+  /** Time since the call began. On every type but `executed` and `failed`, that is how long it waited. */
+  readonly elapsedMs: number;
+  /** Set on `failed` and `conflict`. */
+  readonly reason: FailureReason | ConflictReason | undefined;
+}
+
+/** Gets each event as it happens. It is not awaited, and what it throws becomes a process warning. */
+export type Listener = (event: OncewardEvent) => unknown;
+
+export type Emit = (type: OncewardEvent["type"], request: RecordRequest, reason?: OncewardEvent["reason"]) => void;
+
+export const eventChannel = channel("onceward:event");
+
+export function createEmitter(listeners: readonly Listener[]): Emit {
+  return (type, { identity, startedAt }, reason) => {
+    if (listeners.length === 0 && !eventChannel.hasSubscribers) return;
+    const { kind, scope, tenant } = identity;
+    const elapsedMs = performance.now() - startedAt;
+    const event = Object.freeze({ type, kind, scope, tenant, keyDigest: keyDigest(identity), elapsedMs, reason });
+    eventChannel.publish(event);
+    for (const listener of listeners) void notify(listener, event);
+  };
+}
+
+async function notify(listener: Listener, event: OncewardEvent): Promise<void> {
+  try {
+    await listener(event);
+  } catch (error) {
+    warn("ONCEWARD_LISTENER_FAILED", `A listener threw on "${event.type}": ${messageOf(error)}`, error);
+  }
+}

@@ -1,0 +1,106 @@
+import { performance } from "node:perf_hooks";
+import { ignore } from "../support/deferred.js";
+import { backgroundTimer, backoff, clearTimeout, sleep, within } from "../support/time.js";
+import { messageOf, warn } from "../support/warn.js";
+import { Hold, type HoldHost } from "./hold.js";
+import { describe } from "./identity.js";
+import type { Attempt, Settlement, Stake } from "./store.js";
+
+const BEATS_PER_LEASE = 3;
+
+/** A hold that is a row in the store, kept alive by a heartbeat. */
+export class Lease extends Hold {
+  /** Counted from when the claim or renewal was sent, so it never passes the expiry that the store judges. */
+  #safeUntil: number;
+  #timer: NodeJS.Timeout | undefined;
+  #isSettling = false;
+  #isEnded = false;
+  #isStaked = false;
+
+  constructor(host: HoldHost, attempt: Attempt, claimedAt: number) {
+    super(host, attempt);
+    this.#safeUntil = claimedAt + attempt.request.lease;
+    this.#scheduleBeat();
+  }
+
+  async settle(settlement: Settlement): Promise<void> {
+    this.#isSettling = true;
+    let failure: "lease-lost" | "not-recorded" | undefined;
+    try {
+      // An undecided stake is left for recovery, which settles it as the decision goes.
+      const isLeftStaked = this.#isStaked && settlement.state === "unknown";
+      if (!isLeftStaked && !(await this.#write(settlement))) {
+        failure = "lease-lost";
+        this.lose();
+        this.#warnNotRecorded("its lease had been lost");
+      }
+    } catch (error) {
+      failure = "not-recorded";
+      this.#warnNotRecorded(messageOf(error), error);
+    }
+    this.#isEnded = true;
+    clearTimeout(this.#timer);
+    this.end(settlement, failure);
+  }
+
+  override async confirm(): Promise<void> {
+    // A process that was paused wakes with no word yet from its heartbeat.
+    if (this.#hasRivals && performance.now() >= this.#safeUntil) await this.#renew();
+    await super.confirm();
+  }
+
+  /** Stores the result ahead of a two-phase decision, so that a crash after the decision cannot free the key. */
+  async stake(payload: Buffer | null, stake: Stake): Promise<void> {
+    const { transactional } = this.host.store;
+    if (!transactional) return;
+    this.#isStaked = true;
+    if (!(await transactional.stake(this, payload, stake))) this.lose();
+    await super.confirm();
+  }
+
+  /** No other process can open an embedded store, where a transaction also holds up the heartbeat. */
+  get #hasRivals(): boolean {
+    return this.host.store.transactional?.database.isSingleSession === false;
+  }
+
+  async #write(settlement: Settlement): Promise<boolean> {
+    const deadline = this.#safeUntil;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await this.host.store.settle(this, settlement);
+      } catch (error) {
+        const remaining = deadline - performance.now();
+        if (remaining <= 0) throw error;
+        await sleep(Math.min(remaining, backoff(attempt)));
+      }
+    }
+  }
+
+  #scheduleBeat(): void {
+    const interval = this.request.lease / BEATS_PER_LEASE;
+    const untilDue = this.#safeUntil - performance.now() - (BEATS_PER_LEASE - 1) * interval;
+    // Node keeps one list of timers per duration, so the usual case asks for the same one each time.
+    this.#timer = backgroundTimer(Math.ceil(untilDue > interval / 2 ? interval : interval / 4), () => this.#beat());
+  }
+
+  async #beat(): Promise<void> {
+    const renewal = this.#renew().catch(ignore);
+    await within(this.#safeUntil - performance.now(), renewal);
+    const hasLapsed = this.#hasRivals && !this.#isSettling && performance.now() >= this.#safeUntil;
+    if (hasLapsed) this.abort("could not be renewed in time");
+    await renewal;
+    if (!this.#isEnded && !this.isLost) this.#scheduleBeat();
+  }
+
+  async #renew(): Promise<void> {
+    const sentAt = performance.now();
+    if (await this.host.store.renew(this)) this.#safeUntil = sentAt + this.request.lease;
+    // A renewal that the attempt's own settlement overtook finds nothing to renew.
+    else if (!this.#isSettling) this.lose();
+  }
+
+  #warnNotRecorded(reason: string, cause?: unknown): void {
+    const subject = describe(this.request.identity);
+    warn("ONCEWARD_NOT_RECORDED", `The outcome of ${subject} was not recorded: ${reason}`, cause);
+  }
+}

@@ -1,0 +1,17 @@
+import { performance } from "node:perf_hooks";
+import { BackgroundJob } from "../support/background-job.js";
+import type { RecordStore } from "./store.js";
+
+export const PURGE_BATCH = 500;
+
+const IDLE_PAUSE_MS = 5000;
+/** Behind a backlog the purge rests four times as long as it works, so it slows down when the database is busy. */
+const REST_PER_WORK = 4;
+
+export function startPurge(store: RecordStore): BackgroundJob {
+  return new BackgroundJob("The purge of expired records", IDLE_PAUSE_MS, async () => {
+    const startedAt = performance.now();
+    const hasBacklog = (await store.purge(PURGE_BATCH)) === PURGE_BATCH;
+    return hasBacklog ? (performance.now() - startedAt) * REST_PER_WORK : IDLE_PAUSE_MS;
+  });
+}

@@ -1,0 +1,107 @@
+import { setImmediate } from "node:timers";
+import { runDetached } from "../context/context.js";
+import { StoreUnavailableError } from "../errors.js";
+import { isDataFault, isRefusal } from "../transactions/sql-state.js";
+
+/** A claim takes one slot per key in the server's lock table, which is sized at 64 for each connection. */
+const MAX_BATCH_ITEMS = 128;
+const MAX_BATCH_BYTES = 1 << 20;
+const MAX_QUEUED = 200_000;
+/** Below this, a second statement costs more than the overlap gains. */
+const MIN_SHARED_BATCH = 16;
+
+export interface BatchedStatement<Item, Result> {
+  /** How many of these statements may be in flight. */
+  readonly lanes: number;
+  /** Gives one result for each item, in order. */
+  run(items: Item[]): Promise<Result[]>;
+  bytes?(item: Item): number;
+}
+
+interface Entry<Item, Result> {
+  readonly item: Item;
+  resolve(result: Result): void;
+  reject(error: unknown): void;
+}
+
+/** Group commit: what queues while a statement is in flight goes out as the next one. A lone item waits for nothing. */
+export class Batcher<Item, Result> {
+  readonly #statement: BatchedStatement<Item, Result>;
+  #queue: Entry<Item, Result>[] = [];
+  #head = 0;
+  #freeLanes: number;
+  #isScheduled = false;
+
+  constructor(statement: BatchedStatement<Item, Result>) {
+    this.#statement = statement;
+    this.#freeLanes = statement.lanes;
+  }
+
+  add(item: Item): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (this.#queued >= MAX_QUEUED) {
+        throw new StoreUnavailableError(`The store is overloaded: ${MAX_QUEUED} calls are already waiting for it.`);
+      }
+      this.#queue.push({ item, resolve, reject });
+      this.#schedule();
+    });
+  }
+
+  get #queued(): number {
+    return this.#queue.length - this.#head;
+  }
+
+  #schedule(): void {
+    if (this.#isScheduled || this.#freeLanes === 0 || this.#queued === 0) return;
+    this.#isScheduled = true;
+    // After the event loop's I/O phase, so that all the requests that arrived together share the statement.
+    setImmediate(runDetached, this.#flush);
+  }
+
+  readonly #flush = (): void => {
+    this.#isScheduled = false;
+    while (this.#freeLanes > 0 && this.#queued > 0) {
+      // Sharing a burst among the lanes lets this process work on one part while the server works on another.
+      const batch = this.#take(Math.max(MIN_SHARED_BATCH, Math.ceil(this.#queued / this.#freeLanes)));
+      this.#freeLanes--;
+      void this.#send(batch).then(() => {
+        this.#freeLanes++;
+        this.#schedule();
+      });
+    }
+  };
+
+  #take(wanted: number): Entry<Item, Result>[] {
+    const start = this.#head;
+    const end = Math.min(this.#queue.length, start + Math.min(wanted, MAX_BATCH_ITEMS));
+    for (let bytes = 0; this.#head < end && bytes < MAX_BATCH_BYTES; this.#head++) {
+      bytes += this.#statement.bytes?.((this.#queue[this.#head] as Entry<Item, Result>).item) ?? 0;
+    }
+    const batch = this.#queue.slice(start, this.#head);
+    if (this.#head * 2 >= this.#queue.length) {
+      this.#queue = this.#queue.slice(this.#head);
+      this.#head = 0;
+    }
+    return batch;
+  }
+
+  async #send(batch: Entry<Item, Result>[]): Promise<void> {
+    try {
+      const results = await this.#statement.run(batch.map(({ item }) => item));
+      for (const [index, entry] of batch.entries()) entry.resolve(results[index] as Result);
+    } catch (error) {
+      const { cause } = error as Error;
+      if (batch.length > 1 && isDataFault(cause)) {
+        // One bad item must fail alone.
+        await this.#send(batch.slice(0, batch.length >> 1));
+        await this.#send(batch.slice(batch.length >> 1));
+        return;
+      }
+      for (const entry of batch) entry.reject(error);
+      if (isRefusal(cause)) return;
+      // The database is away. Those in the queue would each wait out a time-out of their own to learn the same.
+      for (const entry of this.#queue.splice(0).slice(this.#head)) entry.reject(error);
+      this.#head = 0;
+    }
+  }
+}

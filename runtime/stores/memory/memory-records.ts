@@ -1,0 +1,146 @@
+import { randomUUID } from "node:crypto";
+import { performance } from "node:perf_hooks";
+import {
+  type Attempt,
+  type InspectedRecord,
+  isAtMostOnce,
+  type RecordRequest,
+  type RecordStore,
+  retentionOf,
+  type Settlement,
+  type StoredRecord,
+  type UnknownFilter,
+} from "../../records/store.js";
+
+/** Times are on the monotonic clock, which here stands for the database's. */
+interface Row {
+  readonly request: RecordRequest;
+  readonly startedAt: number;
+  owner: string;
+  state: StoredRecord["state"];
+  payload: Buffer | null;
+  expiresAt: number;
+}
+
+export class MemoryRecords implements RecordStore {
+  readonly #rows = new Map<string, Row>();
+
+  async claim({ request, owner }: Attempt): Promise<StoredRecord | undefined> {
+    const now = performance.now();
+    const row = this.#rows.get(request.identity.id);
+    if (row && !isReplaceable(row, request, now)) {
+      if (row.owner === owner && row.state === "running") return undefined;
+      const state = observedState(row, now);
+      return { state, fingerprint: row.request.fingerprint, payload: state === "unknown" ? null : row.payload };
+    }
+    this.#rows.set(request.identity.id, {
+      request,
+      startedAt: now,
+      owner,
+      state: "running",
+      payload: null,
+      expiresAt: now + request.lease,
+    });
+    return undefined;
+  }
+
+  async renew(attempt: Attempt): Promise<boolean> {
+    const row = this.#owned(attempt);
+    if (row?.state !== "running") return false;
+    row.expiresAt = performance.now() + attempt.request.lease;
+    return true;
+  }
+
+  async settle(attempt: Attempt, settlement: Settlement): Promise<boolean> {
+    const row = this.#owned(attempt);
+    const isRelease = settlement.state === "released";
+    if (row && (!isRelease || row.state === "running"))
+      this.#write(row, settlement, retentionOf(attempt.request, settlement));
+    return isRelease || row !== undefined;
+  }
+
+  async purge(limit: number): Promise<number> {
+    const now = performance.now();
+    let purged = 0;
+    for (const [id, row] of this.#rows) {
+      if (purged === limit) break;
+      if (isForgotten(row, now) && this.#rows.delete(id)) purged++;
+    }
+    return purged;
+  }
+
+  async inspect(id: string): Promise<InspectedRecord | undefined> {
+    const row = this.#rows.get(id);
+    return row && !isForgotten(row, performance.now()) ? inspected(row) : undefined;
+  }
+
+  async listUnknown(
+    { namespace, only, olderThan }: UnknownFilter,
+    afterId = "",
+    limit: number,
+  ): Promise<InspectedRecord[]> {
+    const latestStart = performance.now() - olderThan;
+    return [...this.#rows.values()]
+      .filter((row) => isAtMostOnce(row.request) && row.startedAt <= latestStart)
+      .map(inspected)
+      .filter((record) => record.state === "unknown" && record.namespace === namespace && record.id > afterId)
+      .filter((record) => !only || record.tenant === only.tenant)
+      .sort((left, right) => (left.id < right.id ? -1 : 1))
+      .slice(0, limit);
+  }
+
+  async reconcile(id: string, owner: string, settlement: Settlement, ttl: number | null): Promise<boolean> {
+    const row = this.#rows.get(id);
+    if (row?.owner !== owner || observedState(row, performance.now()) !== "unknown") return false;
+    row.owner = randomUUID();
+    this.#write(row, settlement, ttl);
+    return true;
+  }
+
+  #owned({ request, owner }: Attempt): Row | undefined {
+    const row = this.#rows.get(request.identity.id);
+    return row?.owner === owner ? row : undefined;
+  }
+
+  #write(row: Row, { state, payload }: Settlement, ttl: number | null): void {
+    if (state === "released") {
+      this.#rows.delete(row.request.identity.id);
+      return;
+    }
+    row.state = state;
+    row.payload = payload;
+    row.expiresAt = performance.now() + (ttl ?? Number.POSITIVE_INFINITY);
+  }
+}
+
+function observedState({ state, request, expiresAt }: Row, now: number): StoredRecord["state"] {
+  return state === "running" && isAtMostOnce(request) && expiresAt <= now ? "unknown" : state;
+}
+
+/** A lease that ran out is kept for its ttl too, so that a slow owner can still complete it. */
+function isForgotten({ state, request, expiresAt }: Row, now: number): boolean {
+  if (state !== "running") return expiresAt <= now;
+  return !isAtMostOnce(request) && expiresAt + (request.ttl ?? Number.POSITIVE_INFINITY) <= now;
+}
+
+function isReplaceable(row: Row, wanted: RecordRequest, now: number): boolean {
+  if (row.expiresAt > now) return false;
+  return isForgotten(row, now) || (!isAtMostOnce(row.request) && row.request.fingerprint === wanted.fingerprint);
+}
+
+function inspected(row: Row): InspectedRecord {
+  const { id, space: namespace, tenant, scope, key } = row.request.identity;
+  const state = observedState(row, performance.now());
+  const payload = state === "completed" ? null : row.payload;
+  return {
+    id,
+    owner: row.owner,
+    state,
+    namespace,
+    tenant,
+    scope,
+    key,
+    startedAt: new Date(performance.timeOrigin + row.startedAt),
+    payload,
+  };
+}

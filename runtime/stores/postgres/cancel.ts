@@ -1,0 +1,21 @@
+import { Connection, type Pool, type PoolClient } from "pg";
+import { ignore } from "../../support/deferred.js";
+import { backgroundTimer } from "../../support/time.js";
+import { PATIENCE_MS } from "./pooled-session.js";
+
+/** What pg's types leave out of its connection and client. */
+interface CancellingConnection extends Connection {
+  connect(portOrPath: number | string, host?: string): void;
+  cancel(processId: number, secretKey: number): void;
+}
+
+/** Sends PostgreSQL's cancel request, which goes over a connection of its own and gets no reply. */
+export function cancelStatement(client: PoolClient, pool: Pool): void {
+  const { host, port, processID, secretKey } = client as PoolClient & { processID: number; secretKey: number };
+  const connection = new Connection({ stream: pool.options.stream }) as CancellingConnection;
+  connection.on("error", ignore).once("connect", () => connection.cancel(processID, secretKey));
+  if (host.startsWith("/")) connection.connect(`${host}/.s.PGSQL.${port}`);
+  else connection.connect(port, host);
+  const timer = backgroundTimer(PATIENCE_MS, () => connection.stream.destroy());
+  connection.once("end", () => timer.close());
+}

@@ -1,0 +1,59 @@
+import { ConfigurationError, OncewardError } from "../../errors.js";
+import type { SchemaSettings } from "../../records/store.js";
+import { quoteSchema } from "../../sql/schema-name.js";
+import { messageOf } from "../../support/warn.js";
+import type { Database, Reply, Statement } from "../../transactions/database.js";
+import { isRefusal } from "../../transactions/sql-state.js";
+import { migrationSql, SCHEMA_VERSION } from "./migrations/index.js";
+
+type Send = (statement: Statement) => Promise<Reply | undefined>;
+
+/** Brings the schema to this release's version, or only verifies that it is there. Processes may do so at once. */
+export async function migrate(database: Database, { name, migrate: mayChange }: SchemaSettings): Promise<void> {
+  try {
+    // Read first, so that a current schema needs no lock and no DDL rights.
+    const version = await readVersion((statement) => database.execute(statement), name);
+    if (version === SCHEMA_VERSION) return;
+    if (!mayChange) {
+      throw new ConfigurationError([
+        `The schema "${name}" is at version ${version}, but this release needs ${SCHEMA_VERSION} and \`migrate\` is ` +
+          "false. Run `onceward migrate`, or apply what `onceward migrate --sql` prints.",
+      ]);
+    }
+    await upgrade(database, name);
+  } catch (error) {
+    const cause = error instanceof OncewardError ? error.cause : error;
+    if (!isRefusal(cause)) throw error;
+    throw new ConfigurationError([`The schema "${name}" could not be set up: ${messageOf(cause)}.`], { cause });
+  }
+}
+
+async function upgrade(database: Database, name: string): Promise<void> {
+  const { session } = await database.begin([{ text: "begin isolation level read committed" }]);
+  try {
+    await session.send([
+      { text: "select pg_advisory_xact_lock(hashtextextended($1, 0))", values: [`onceward migrate ${name}`] },
+    ]);
+    // Another process may have done the work while this one waited for the lock.
+    const version = await readVersion(async (statement) => (await session.send([statement]))[0], name);
+    await session.client.query(`${migrationSql(name, version)}\ncommit`);
+    session.release();
+  } catch (error) {
+    session.discard(error as Error);
+    throw error;
+  }
+}
+
+async function readVersion(send: Send, name: string): Promise<number> {
+  // A query, not to_regclass: that reads a cache, which waiting for an advisory lock does not refresh.
+  const table = await send({
+    text: "select from pg_tables where schemaname = $1 and tablename = 'installation'",
+    values: [name],
+  });
+  if (table?.rows.length === 0) return 0;
+  const version = Number((await send({ text: `select version from ${quoteSchema(name)}.installation` }))?.rows[0]?.[0]);
+  if (version <= SCHEMA_VERSION) return version;
+  throw new ConfigurationError([
+    `The schema "${name}" is at version ${version}, but this release knows only up to ${SCHEMA_VERSION}. Upgrade onceward.`,
+  ]);
+}

@@ -1,0 +1,125 @@
+import type { Pool } from "pg";
+import { NotConfiguredError, StoreUnavailableError } from "../../errors.js";
+import type { RecordStore, SchemaSettings } from "../../records/store.js";
+import { messageOf } from "../../support/warn.js";
+import type { Database, Isolation, Reply, Session, Statement } from "../../transactions/database.js";
+import { isConflict, isRefusal, sqlState } from "../../transactions/sql-state.js";
+import { migrate } from "./migrate.js";
+import { type Cancel, PooledSession, SlowReplyError } from "./pooled-session.js";
+import { PostgresRecords } from "./postgres-records.js";
+
+const MAX_ATTEMPTS = 3;
+/** A connection that gives this may be to a primary that has been demoted. */
+const READ_ONLY_SERVER = "25006";
+
+const BEGIN_READ_COMMITTED: Statement = { text: "begin isolation level read committed" };
+const COMMIT: Statement = { text: "commit" };
+const ROLLBACK: Statement = { text: "rollback" };
+const RESTORE_ROLE: Statement = { text: "select set_config('role', current_setting('onceward.role'), true)" };
+const PROBE: Statement = {
+  text: `select concat_ws(' ', extract(epoch from pg_postmaster_start_time()), current_database(), current_user),
+           current_setting('default_transaction_isolation'), current_setting('role')`,
+  isStandalone: true,
+};
+
+export interface Pools {
+  readonly application: Pool;
+  /** For claims and heartbeats, which must get through when every application connection is in a transaction. */
+  readonly own: Pool;
+  readonly cancel: Cancel;
+  close(): Promise<void>;
+}
+
+/** A database reached through pg's pools, whether the server is remote or embedded. */
+export abstract class PooledDatabase implements Database {
+  abstract readonly isSingleSession: boolean;
+  identity = "";
+  defaultIsolation: Isolation = "read committed";
+  #pools: Pools | undefined;
+  #assumeOwner: Statement = RESTORE_ROLE;
+
+  protected abstract openPools(): Promise<Pools>;
+
+  abstract assertSpareConnection(): void;
+
+  get pool(): Pool {
+    return this.#open.application;
+  }
+
+  async connect(): Promise<void> {
+    if (this.#pools) return;
+    this.#pools = await this.openPools();
+    const [identity, isolation, role = "none"] = (await this.execute(PROBE)).rows[0] ?? [];
+    this.identity = String(identity);
+    this.defaultIsolation = isolation === "read uncommitted" ? "read committed" : (isolation as Isolation);
+    this.#assumeOwner = {
+      text: "select set_config('onceward.role', current_setting('role'), true), set_config('role', $1, true)",
+      values: [role],
+    };
+  }
+
+  async install(schema: SchemaSettings): Promise<void> {
+    await this.connect();
+    await migrate(this, schema);
+  }
+
+  async openRecords(schema: SchemaSettings): Promise<RecordStore> {
+    await this.install(schema);
+    return new PostgresRecords(this, schema.name);
+  }
+
+  async close(): Promise<void> {
+    const pools = this.#pools;
+    this.#pools = undefined;
+    await pools?.close();
+  }
+
+  async acquire(): Promise<Session> {
+    return await PooledSession.checkOut(this.pool, this.#open.cancel);
+  }
+
+  begin(statements: readonly Statement[]): Promise<{ session: Session; replies: Reply[] }> {
+    return this.#start(this.pool, statements, false);
+  }
+
+  async execute(statement: Statement): Promise<Reply> {
+    // The runtime's statements count on seeing what was committed while they ran.
+    const isBare = this.defaultIsolation === "read committed" || statement.isStandalone;
+    const statements = isBare ? [statement] : [BEGIN_READ_COMMITTED, statement, COMMIT];
+    const { session, replies } = await this.#start(this.#open.own, statements, true);
+    session.release();
+    return replies[isBare ? 0 : 1] as Reply;
+  }
+
+  asOwner(statement: Statement): readonly [Statement, Statement, Statement] {
+    return [this.#assumeOwner, statement, RESTORE_ROLE];
+  }
+
+  get #open(): Pools {
+    if (!this.#pools)
+      throw new NotConfiguredError("This database is not open: its runtime has closed, or not started.");
+    return this.#pools;
+  }
+
+  /** A pooled connection may have died unnoticed, so the statements get another. */
+  async #start(
+    pool: Pool,
+    statements: readonly Statement[],
+    retriesConflicts: boolean,
+  ): Promise<{ session: Session; replies: Reply[] }> {
+    for (let attempt = 1; ; attempt++) {
+      const session = await PooledSession.checkOut(pool, this.#open.cancel);
+      try {
+        return { session, replies: await session.sendPromptly(statements) };
+      } catch (cause) {
+        const isSound = isRefusal(cause) && sqlState(cause) !== READ_ONLY_SERVER;
+        if (isSound) await session.sendPromptly([ROLLBACK]).catch((error) => session.discard(error));
+        else session.discard(cause as Error);
+        session.release();
+        const isWorthRetrying = isSound ? retriesConflicts && isConflict(cause) : !(cause instanceof SlowReplyError);
+        if (isWorthRetrying && attempt < MAX_ATTEMPTS) continue;
+        throw new StoreUnavailableError(`A statement to the database failed: ${messageOf(cause)}.`, { cause });
+      }
+    }
+  }
+}

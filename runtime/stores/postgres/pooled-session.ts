@@ -1,0 +1,97 @@
+import type { Pool, PoolClient } from "pg";
+import { StoreUnavailableError } from "../../errors.js";
+import { backgroundTimer, clearTimeout } from "../../support/time.js";
+import { messageOf } from "../../support/warn.js";
+import type { Reply, Session, Statement } from "../../transactions/database.js";
+import { Exchange } from "./exchange.js";
+
+/** How long to wait for a connection, or for the reply to one of the runtime's own statements. */
+export const PATIENCE_MS = 10_000;
+
+/** pg's pool takes time in proportion to its queue for each waiter that gives up. */
+const MAX_WAITING = 10_000;
+
+export class SlowReplyError extends Error {}
+
+/** Tells the server to stop the statement that `client` is running. */
+export type Cancel = (client: PoolClient, pool: Pool) => void;
+
+export class PooledSession implements Session {
+  loss: Error | undefined;
+  onLoss: ((error: Error) => void) | undefined;
+  readonly #pool: Pool;
+  readonly #cancel: Cancel;
+  #isReleased = false;
+
+  private constructor(
+    readonly client: PoolClient,
+    pool: Pool,
+    cancel: Cancel,
+  ) {
+    this.#pool = pool;
+    this.#cancel = cancel;
+    // A checked-out client has no listener, and an error without one would end the process.
+    client.on("error", this.#noteLoss);
+  }
+
+  /** Unlike the pool's own, this wait always ends. */
+  static checkOut(pool: Pool, cancel: Cancel): Promise<PooledSession> {
+    return new Promise((resolve, reject) => {
+      let isLate = false;
+      const refuse = (reason: string, cause?: unknown): void => {
+        isLate = true;
+        reject(new StoreUnavailableError(`No database connection could be had: ${reason}.`, { cause }));
+      };
+      if (pool.waitingCount >= MAX_WAITING) return refuse(`${MAX_WAITING} calls are already waiting for one`);
+
+      const patience = pool.options.connectionTimeoutMillis || PATIENCE_MS;
+      const timer = backgroundTimer(patience, () => refuse(`none came free in ${patience} ms`));
+      pool.connect((error, client) => {
+        clearTimeout(timer);
+        if (!client) refuse(messageOf(error), error);
+        else if (isLate) client.release();
+        else resolve(new PooledSession(client, pool, cancel));
+      });
+    });
+  }
+
+  send(statements: readonly Statement[]): Promise<Reply[]> {
+    return new Promise((resolve, reject) => {
+      if (this.loss) throw this.loss;
+      this.client.query(
+        new Exchange(statements, (error, replies) => (error ? reject(this.loss ?? error) : resolve(replies))),
+      );
+    });
+  }
+
+  async sendPromptly(statements: readonly Statement[]): Promise<Reply[]> {
+    const timer = backgroundTimer(PATIENCE_MS, () => this.discard(new SlowReplyError(`no reply in ${PATIENCE_MS} ms`)));
+    try {
+      return await this.send(statements);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  release(): void {
+    if (this.#isReleased) return;
+    this.#isReleased = true;
+    this.client.release(this.loss);
+    if (!this.loss) this.client.off("error", this.#noteLoss);
+  }
+
+  discard(reason: Error): void {
+    if (this.#isReleased) return;
+    // A server that is busy with a statement would not notice the closed socket, and would keep its locks.
+    if (!this.loss && !Reflect.get(this.client, "readyForQuery")) this.#cancel(this.client, this.#pool);
+    this.#noteLoss(reason);
+    this.client.connection.stream.destroy();
+    this.release();
+  }
+
+  readonly #noteLoss = (error: Error): void => {
+    if (this.loss) return;
+    this.loss = error;
+    this.onLoss?.(error);
+  };
+}

@@ -1,0 +1,151 @@
+import { randomUUID } from "node:crypto";
+import {
+  type Attempt,
+  type InspectedRecord,
+  type RecordStore,
+  retentionOf,
+  type Settlement,
+  type StoredRecord,
+  UNSEEN_CLAIM,
+  type UnknownFilter,
+} from "../../records/store.js";
+import { bytesArray, plainArray } from "../../sql/arrays.js";
+import { Batcher } from "../../sql/batcher.js";
+import { quoteSchema } from "../../sql/schema-name.js";
+import type { Database, Reply, Statement } from "../../transactions/database.js";
+import { descriptions, fingerprints, fromHex, ids, leases, owners, toStoredRecord } from "./columns.js";
+import { PostgresTransactionalRecords } from "./postgres-transactional-records.js";
+
+const OBSERVED_STATE = `case when state = 'staked' then 'running'
+  when state = 'running' and expires_at <= clock_timestamp() then 'unknown' else state::text end`;
+
+interface Completion extends Attempt {
+  readonly settlement: Settlement;
+}
+
+/** Each kind of write has its own queue and lanes, so that a flood of claims cannot hold up a heartbeat. */
+export class PostgresRecords implements RecordStore {
+  readonly transactional: PostgresTransactionalRecords;
+  readonly #database: Database;
+  readonly #schema: string;
+  readonly #claims = new Batcher({ lanes: 2, run: (attempts: Attempt[]) => this.#claimAll(attempts) });
+  readonly #renewals = new Batcher({ lanes: 1, run: (attempts: Attempt[]) => this.#renewAll(attempts) });
+  readonly #releases = new Batcher({ lanes: 1, run: (attempts: Attempt[]) => this.#releaseAll(attempts) });
+  readonly #completions = new Batcher({
+    lanes: 2,
+    run: (completions: Completion[]) => this.#completeAll(completions),
+    bytes: ({ settlement }) => settlement.payload?.length ?? 0,
+  });
+
+  constructor(database: Database, schemaName: string) {
+    this.#database = database;
+    this.#schema = quoteSchema(schemaName);
+    this.transactional = new PostgresTransactionalRecords(database, this.#schema);
+  }
+
+  async claim(attempt: Attempt): Promise<StoredRecord | undefined> {
+    const answer = await this.#claims.add(attempt);
+    // The record changed under the statement. A second look usually finds it settled, or at least shows it.
+    return answer === UNSEEN_CLAIM ? await this.#claims.add(attempt) : answer;
+  }
+
+  renew(attempt: Attempt): Promise<boolean> {
+    return this.#renewals.add(attempt);
+  }
+
+  settle(attempt: Attempt, settlement: Settlement): Promise<boolean> {
+    if (settlement.state === "released") return this.#releases.add(attempt);
+    return this.#completions.add({ request: attempt.request, owner: attempt.owner, settlement });
+  }
+
+  async purge(limit: number): Promise<number> {
+    return Number((await this.#call("purge($1)", [String(limit)]))[0]?.[0]);
+  }
+
+  async inspect(id: string): Promise<InspectedRecord | undefined> {
+    const isKept = "(expires_at > clock_timestamp() or purge_at = 'infinity')";
+    return (await this.#select(`id = $1 and ${isKept}`, [id]))[0];
+  }
+
+  listUnknown(
+    { namespace, only, olderThan }: UnknownFilter,
+    afterId: string | undefined,
+    limit: number,
+  ): Promise<InspectedRecord[]> {
+    // Sorting by the id's text keeps the planner off the primary key, which would walk every record.
+    const condition = `purge_at = 'infinity' and namespace = $1 and ${OBSERVED_STATE} = 'unknown'
+      and ($2 or tenant is not distinct from $3) and started_at <= clock_timestamp() - $4 * interval '1 ms'
+      and id::text collate "C" > $5 order by id::text collate "C" limit ${limit}`;
+    return this.#select(condition, [namespace, String(!only), only?.tenant ?? null, String(olderThan), afterId ?? ""]);
+  }
+
+  async reconcile(id: string, owner: string, { state, payload }: Settlement, ttl: number | null): Promise<boolean> {
+    const values = [id, owner, randomUUID(), state, ttl === null ? null : String(ttl), payload];
+    return (await this.#call("reconcile($1, $2, $3, $4, $5, $6)", values))[0]?.[0] === "t";
+  }
+
+  async #claimAll(attempts: Attempt[]): Promise<(StoredRecord | undefined)[]> {
+    const ttls = plainArray(attempts, ({ request }) => request.ttl);
+    const values = [
+      ids(attempts),
+      fingerprints(attempts),
+      owners(attempts),
+      leases(attempts),
+      ttls,
+      ...descriptions(attempts),
+    ];
+    const rows = await this.#call("claim($1, $2, $3, $4, $5, $6, $7, $8, $9)", values);
+    const rowsById = new Map(rows.map((row) => [row[0], row]));
+    return attempts.map((attempt) => {
+      const row = rowsById.get(attempt.request.identity.id);
+      if (!row) return UNSEEN_CLAIM;
+      const [, state, owner] = row;
+      return state === null || owner === attempt.owner ? undefined : toStoredRecord(row);
+    });
+  }
+
+  async #renewAll(attempts: Attempt[]): Promise<boolean[]> {
+    const rows = await this.#call("renew($1, $2, $3)", [ids(attempts), owners(attempts), leases(attempts)]);
+    const renewed = new Set(rows.flat());
+    return attempts.map(({ owner }) => renewed.has(owner));
+  }
+
+  async #releaseAll(attempts: Attempt[]): Promise<boolean[]> {
+    await this.#call("release($1, $2)", [ids(attempts), owners(attempts)]);
+    return attempts.map(() => true);
+  }
+
+  async #completeAll(completions: Completion[]): Promise<boolean[]> {
+    const rows = await this.#call("complete($1, $2, $3, $4, $5)", [
+      ids(completions),
+      owners(completions),
+      plainArray(completions, ({ settlement }) => settlement.state),
+      plainArray(completions, ({ request, settlement }) => retentionOf(request, settlement)),
+      bytesArray(completions, ({ settlement }) => settlement.payload),
+    ]);
+    const shutOut = new Set(rows.flat());
+    return completions.map(({ owner }) => !shutOut.has(owner));
+  }
+
+  async #call(call: string, values: Statement["values"]): Promise<Reply["rows"]> {
+    return (await this.#database.execute({ text: `select * from ${this.#schema}.${call}`, values })).rows;
+  }
+
+  async #select(condition: string, values: Statement["values"]): Promise<InspectedRecord[]> {
+    const text = `select id, owner, ${OBSERVED_STATE}, namespace, tenant, scope, key, extract(epoch from started_at) * 1000,
+      case when state in ('failed', 'unknown') then encode(payload, 'hex') end
+      from ${this.#schema}.records where ${condition}`;
+    const { rows } = await this.#database.execute({ text, values });
+    return rows.map(([id, owner, state, namespace, tenant, scope, key, startedAt, payload]) => ({
+      id: String(id),
+      owner: String(owner),
+      state: state as InspectedRecord["state"],
+      namespace: String(namespace),
+      tenant: tenant ?? undefined,
+      scope: String(scope),
+      key: String(key),
+      startedAt: new Date(Number(startedAt)),
+      payload: fromHex(payload),
+    }));
+  }
+}

@@ -1,0 +1,108 @@
+import type * as kysely from "kysely";
+import type { PoolClient } from "pg";
+import { TransactionBoundaryError } from "../errors.js";
+import type { Database } from "./database.js";
+import type { GuardedConnection } from "./guarded-connection.js";
+
+export type KyselyModule = typeof kysely;
+
+/** Makes Kysely instances from one copy of that library: its ESM and CommonJS builds have different classes. */
+export interface KyselyFactory {
+  readonly onConnection: (connection: GuardedConnection) => kysely.Kysely<never>;
+  readonly onPool: (database: Database) => kysely.Kysely<never>;
+}
+
+let cursorCount = 0;
+let commonJsFactory: KyselyFactory | undefined;
+
+/** Kysely takes longer to load than the whole runtime, so it loads on first use. */
+export function commonJsKysely(): KyselyFactory {
+  commonJsFactory ??= kyselyFactory(require("kysely"));
+  return commonJsFactory;
+}
+
+export function kyselyFactory(library: KyselyModule): KyselyFactory {
+  const adapter = new library.PostgresAdapter();
+  const compiler = new library.PostgresQueryCompiler();
+  const pooled = new WeakMap<Database, kysely.Kysely<never>>();
+
+  return {
+    onConnection: (connection) =>
+      new library.Kysely({
+        dialect: {
+          createAdapter: () => adapter,
+          createQueryCompiler: () => compiler,
+          createIntrospector: (db) => new library.PostgresIntrospector(db),
+          createDriver: () => new GuardedDriver(connection),
+        },
+      }),
+
+    onPool(database) {
+      const pool = { connect: () => lend(database), end: async () => {} } as unknown as kysely.PostgresPool;
+      const db = pooled.get(database) ?? new library.Kysely<never>({ dialect: new library.PostgresDialect({ pool }) });
+      pooled.set(database, db);
+      return db;
+    },
+  };
+}
+
+async function lend(database: Database): Promise<Pick<PoolClient, "query" | "release">> {
+  const session = await database.acquire();
+  return { query: session.client.query.bind(session.client), release: () => session.release() };
+}
+
+/** Gives Kysely the transaction's one connection, and none of the means to end it. */
+class GuardedDriver implements kysely.Driver, kysely.DatabaseConnection {
+  readonly #connection: GuardedConnection;
+
+  constructor(connection: GuardedConnection) {
+    this.#connection = connection;
+  }
+
+  async executeQuery<Row>({
+    sql,
+    parameters,
+  }: Pick<kysely.CompiledQuery, "sql" | "parameters">): Promise<kysely.QueryResult<Row>> {
+    const { command, rowCount, rows } = await this.#connection.query(sql, parameters, (client) =>
+      client.query(sql, parameters as unknown[]),
+    );
+    const isWrite = command === "INSERT" || command === "UPDATE" || command === "DELETE" || command === "MERGE";
+    return { rows: rows ?? [], numAffectedRows: isWrite ? BigInt(rowCount ?? 0) : undefined };
+  }
+
+  async *streamQuery<Row>(
+    { sql, parameters }: kysely.CompiledQuery,
+    chunkSize = 100,
+  ): AsyncIterableIterator<kysely.QueryResult<Row>> {
+    // A cursor in SQL leaves the connection free, between chunks, for the loop's own queries.
+    const cursor = `onceward_cursor_${++cursorCount}`;
+    const run = (text: string): Promise<kysely.QueryResult<Row>> => this.executeQuery({ sql: text, parameters: [] });
+    await this.executeQuery({ sql: `declare ${cursor} no scroll cursor for ${sql}`, parameters });
+    try {
+      for (;;) {
+        const chunk = await run(`fetch ${Math.trunc(chunkSize)} from ${cursor}`);
+        if (chunk.rows.length === 0) return;
+        yield chunk;
+      }
+    } finally {
+      if (!this.#connection.failure) await run(`close ${cursor}`);
+    }
+  }
+
+  async acquireConnection(): Promise<kysely.DatabaseConnection> {
+    return this;
+  }
+
+  async beginTransaction(): Promise<never> {
+    throw new TransactionBoundaryError(
+      'Kysely\'s transaction() is refused: one is already open. Call a method whose policy has nesting: "savepoint".',
+    );
+  }
+
+  readonly commitTransaction = this.beginTransaction;
+  readonly rollbackTransaction = this.beginTransaction;
+
+  async init(): Promise<void> {}
+  async releaseConnection(): Promise<void> {}
+  async destroy(): Promise<void> {}
+}

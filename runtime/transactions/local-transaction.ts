@@ -1,0 +1,120 @@
+import { currentContext } from "../context/context.js";
+import { CommitUnknownError, LimitExceededError } from "../errors.js";
+import type { Hold } from "../records/hold.js";
+import type { TransactionalRecords } from "../records/store.js";
+import type { Database, Reply, Session, Statement } from "./database.js";
+import type { Frame } from "./frame.js";
+import { GuardedConnection } from "./guarded-connection.js";
+import type { TransactionPolicy } from "./policy.js";
+import { isRefusal } from "./sql-state.js";
+import { Transaction } from "./transaction.js";
+
+/** Each takes a slot in the server's lock table, and a full table fails other connections too. */
+const MAX_JOINED_KEYS = 1000;
+
+const COMMIT: Statement = { text: "commit" };
+
+/** One connection and one transaction. */
+export class LocalTransaction extends Transaction {
+  readonly connection: GuardedConnection;
+  readonly #joinedHolds = new Set<Hold>();
+  readonly #joinedIds = new Set<string>();
+  #records: TransactionalRecords | undefined;
+
+  private constructor(
+    readonly policy: TransactionPolicy,
+    session: Session,
+  ) {
+    super(policy.name, policy.timeout);
+    this.connection = new GuardedConnection(this, policy.database, session);
+    session.onLoss = (error) => {
+      for (const hold of this.#joinedHolds) hold.lose(error);
+    };
+  }
+
+  /** `first` goes out with BEGIN, in the same round trip. */
+  static async begin(policy: TransactionPolicy, first?: Statement): Promise<[LocalTransaction, Reply | undefined]> {
+    const isolation = policy.isolation ? ` isolation level ${policy.isolation}` : "";
+    const begin = { text: `begin${isolation}${policy.readOnly ? " read only" : ""}` };
+    const { session, replies } = await policy.database.begin(first ? [begin, first] : [begin]);
+    return [new LocalTransaction(policy, session), replies[1]];
+  }
+
+  /** The innermost frame on `database` round the running code. It may have closed. */
+  static frameOn(database: Database): LocalFrame | undefined {
+    return currentContext().frame?.nearest(
+      (transaction) => transaction instanceof LocalTransaction && transaction.covers(database),
+    ) as LocalFrame | undefined;
+  }
+
+  covers(database: Database): boolean {
+    return database.identity === this.policy.database.identity;
+  }
+
+  get isEnded(): boolean {
+    return this.connection.session === undefined;
+  }
+
+  /** Counts a key that is about to be claimed in this transaction. */
+  admitJoinedKey(id: string): void {
+    if (this.#joinedIds.size >= MAX_JOINED_KEYS && !this.#joinedIds.has(id)) {
+      throw new LimitExceededError(`One transaction can hold ${MAX_JOINED_KEYS} joined keys. Use smaller batches.`);
+    }
+    this.#joinedIds.add(id);
+  }
+
+  /** The record of `hold` will go out with COMMIT. */
+  addJoinedHold(hold: Hold, records: TransactionalRecords): void {
+    this.#joinedHolds.add(hold);
+    this.#records = records;
+  }
+
+  protected get mayHaveWritten(): boolean {
+    return this.connection.isUsed && !this.policy.readOnly;
+  }
+
+  protected async commit(): Promise<void> {
+    const statements = [...this.#recordWrites(), COMMIT];
+    let isSent = false;
+    try {
+      const replies = await this.connection.enqueue(async (session) => {
+        if (this.connection.failure) throw this.connection.failure;
+        isSent = true;
+        return await session.send(statements);
+      });
+      // In a failed transaction, COMMIT answers with the tag ROLLBACK and no error.
+      if (replies.at(-1)?.tag !== "COMMIT") {
+        isSent = false;
+        throw new Error("a statement in it had failed");
+      }
+    } catch (cause) {
+      if (isSent && !isRefusal(cause)) {
+        this.connection.interrupt(cause as Error);
+        throw new CommitUnknownError(`No reply came to the COMMIT of policy "${this.name}": it may have committed.`, {
+          cause,
+        });
+      }
+      this.root.markRollbackOnly("it could not commit", cause);
+      throw this.root.doom;
+    }
+    this.connection.release();
+  }
+
+  protected rollback(): Promise<void> {
+    return this.connection.rollback();
+  }
+
+  protected interrupt(reason: Error): void {
+    this.connection.interrupt(reason);
+  }
+
+  #recordWrites(): readonly Statement[] {
+    const entries = this.root.dependents
+      .filter(({ hold }) => this.#joinedHolds.has(hold))
+      .map(({ hold, settlement }) => [hold, settlement] as const);
+    if (!this.#records || entries.length === 0) return [];
+    return this.connection.asOwner(this.#records.joinedSettle(entries));
+  }
+}
+
+export type LocalFrame = Frame & { readonly transaction: LocalTransaction };

@@ -1,0 +1,17 @@
+import type { Database, Isolation } from "./database.js";
+
+export const NESTINGS = ["join", "savepoint", "new", "mandatory"] as const;
+
+export type Nesting = (typeof NESTINGS)[number];
+
+/** A `transactions` policy, checked and with its defaults. */
+export interface TransactionPolicy {
+  readonly name: string;
+  readonly database: Database;
+  /** Undefined leaves it to the server. */
+  readonly isolation: Isolation | undefined;
+  readonly readOnly: boolean;
+  readonly timeout: number;
+  readonly retries: number;
+  readonly nesting: Nesting;
+}
