@@ -5,6 +5,7 @@ import { join } from "node:path";
 
 for (const folder of [".", ...process.argv.slice(2)]) {
   if (!existsSync(join(folder, "node_modules", ".package-lock.json"))) {
-    execSync("npm ci --include=dev --loglevel=error", { cwd: folder, stdio: "inherit" });
+    const command = existsSync(join(folder, "package-lock.json")) ? "ci" : "install";
+    execSync(`npm ${command} --include=dev --loglevel=error`, { cwd: folder, stdio: "inherit" });
   }
 }

@@ -1,0 +1,27 @@
+import type { Cluster } from "../../testing/cluster.js";
+
+export interface Bench {
+  /** The one PostgreSQL server, which flushes every commit. */
+  readonly cluster: Cluster;
+  readonly rounds: number;
+}
+
+export interface Chart {
+  readonly title: string;
+  readonly bars: Readonly<Record<string, number>>;
+}
+
+export interface Report {
+  /** The first row is the heading. */
+  readonly table: readonly (readonly unknown[])[];
+  readonly charts?: readonly Chart[];
+}
+
+export type Suite = (bench: Bench) => Promise<Report>;
+
+export function callersLabel(callers: number): string {
+  return `${callers.toLocaleString("en")} ${callers === 1 ? "caller" : "callers"}`;
+}
+
+export const KIND_LABELS = { first: "First calls", replay: "Replays" } as const;
+export const KINDS = ["first", "replay"] as const;

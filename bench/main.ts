@@ -1,0 +1,56 @@
+/** `npm run bench -- [--rounds N] [--publish] [suite...]`. With --publish it rewrites the tables in the docs. */
+import { cpus, totalmem } from "node:os";
+import { parseArgs } from "node:util";
+import { Cluster } from "../testing/cluster.js";
+import { query } from "../testing/database.js";
+import { markdownTable, publish, publishText } from "./harness/publish.js";
+import type { Suite } from "./harness/suite.js";
+import { deduplication, hashing } from "./suites/deduplication.js";
+import { idempotent } from "./suites/idempotent.js";
+import { largeTable } from "./suites/large-table.js";
+import { powertools } from "./suites/powertools.js";
+import { shapes } from "./suites/shapes.js";
+import { transactions } from "./suites/transactions.js";
+import { twoPhase } from "./suites/two-phase.js";
+
+const SUITES: Record<string, Suite> = {
+  idempotent,
+  transactions,
+  deduplication,
+  hashing,
+  "two-phase": twoPhase,
+  powertools,
+  shapes,
+  "large-table": largeTable,
+};
+
+/** Sized as for production. The defaults are for a far smaller machine, and would checkpoint every few seconds. */
+const SERVER_SETTINGS = { shared_buffers: "2GB", max_wal_size: "8GB" };
+
+async function main(): Promise<void> {
+  const { values, positionals } = parseArgs({
+    options: { rounds: { type: "string", default: "5" }, publish: { type: "boolean" } },
+    allowPositionals: true,
+  });
+  const names = positionals.length > 0 ? positionals : Object.keys(SUITES);
+  if (!names.every((name) => name in SUITES)) throw new Error(`The suites are ${Object.keys(SUITES).join(", ")}.`);
+
+  const cluster = await Cluster.start({ settings: SERVER_SETTINGS });
+  try {
+    const [{ server_version }] = await query(cluster.url, "show server_version");
+    const machine =
+      `${cpus().length} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB, ` +
+      `Node ${process.versions.node}, PostgreSQL ${server_version.split(" ")[0]}.`;
+    console.log(machine);
+    if (values.publish) publishText("machine", machine);
+    for (const name of names) {
+      const report = await SUITES[name]({ cluster, rounds: Number(values.rounds) });
+      console.log(`\n## ${name}\n\n${markdownTable(report)}`);
+      if (values.publish) publish(name, report);
+    }
+  } finally {
+    await cluster.remove();
+  }
+}
+
+void main();
