@@ -43,13 +43,20 @@ export function hasModifier(ts: Compiler, declaration: ts.Declaration, flags: ts
   return (ts.getCombinedModifierFlags(declaration) & flags) !== 0;
 }
 
-/** Whether `root` or anything in it passes `test`. */
-export function contains(root: ts.Node, test: (node: ts.Node) => boolean): boolean {
-  // A queue, since a long chain of operators is deeper than the stack.
+/** Visits `root` and everything in it. It keeps a queue, since a long chain of operators is deeper than the stack. */
+export function walk(root: ts.Node, visit: (node: ts.Node) => void): void {
   const nodes = [root];
+  const enqueue = (node: ts.Node) => void nodes.push(node);
   for (const node of nodes) {
-    if (test(node)) return true;
-    node.forEachChild((child) => void nodes.push(child));
+    visit(node);
+    node.forEachChild(enqueue);
   }
-  return false;
+}
+
+export function contains(root: ts.Node, test: (node: ts.Node) => boolean): boolean {
+  let isFound = false;
+  walk(root, (node) => {
+    isFound ||= test(node);
+  });
+  return isFound;
 }

@@ -1,10 +1,11 @@
 /** JavaScript for plain data. Text stays text, whatever it holds. */
 export function printData(data: unknown): string {
   if (typeof data !== "object" || data === null) {
-    return JSON.stringify(data).replaceAll("\u2028", "\\u2028").replaceAll("\u2029", "\\u2029");
+    return JSON.stringify(data).replace(/[\u2028\u2029]/g, (separator) => `\\u${separator.charCodeAt(0).toString(16)}`);
   }
-  const entries = Object.entries(data).filter(([, value]) => value !== undefined);
-  return `{ ${entries.map(([name, value]) => `${name}: ${printData(value)}`).join(", ")} }`;
+  let fields = "";
+  for (const [name, value] of Object.entries(data)) if (value !== undefined) fields += `, ${name}: ${printData(value)}`;
+  return `{${fields.slice(1)} }`;
 }
 
 export function unusedName(preferred: string, isTaken: (name: string) => boolean): string {

@@ -14,7 +14,7 @@ interface Branded<Name> {
 
 /** Fits standard and experimental decorators alike. */
 export interface AnyMethodDecorator {
-  (method: unknown, context: ClassMethodDecoratorContext): void;
+  (method: unknown, context: { readonly kind: "method" }): void;
   (target: object, name: string | symbol, descriptor: PropertyDescriptor): void;
 }
 

@@ -18,7 +18,7 @@ export interface FileAnalysis {
   /** One of those that the compiler would drop from its output, leaving the method unprotected. */
   readonly dropped?: Annotation;
   readonly diagnostics: readonly ts.DiagnosticWithLocation[];
-  /** The files from which attribute values were read. */
+  /** The files that hold a constant whose value was read, and which their declarations (.d.ts) would not show. */
   readonly constantFiles: ReadonlySet<ts.SourceFile>;
 }
 

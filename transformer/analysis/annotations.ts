@@ -17,24 +17,28 @@ export interface Annotation {
 const BRAND = "~onceward";
 const NEST_ROUTE_FILE = /\/@nestjs\/common\/decorators\/http\/(request-mapping|sse)\.decorator\.d\.[cm]?ts$/;
 
+type Branding = Pick<Annotation, "name" | "brand">;
+const brandings = new WeakMap<ts.Type, Branding | undefined>();
+
 /** Goes by what the name resolves to, so any alias counts and another package's `Idempotent` does not. */
 export function annotationOf(typing: Typing, decorator: ts.Decorator): Annotation | undefined {
   const { callee, arguments: given } = partsOf(typing.ts, decorator);
   if (!isName(typing.ts, callee)) return undefined;
   const branding = brandingOf(typing, typing.checker.getTypeAtLocation(callee));
-  return branding && { ...branding, decorator, callee, arguments: given };
+  return branding && { name: branding.name, brand: branding.brand, decorator, callee, arguments: given };
 }
 
-export function brandingOf(typing: Typing, type: ts.Type): Pick<Annotation, "name" | "brand"> | undefined {
-  const brand = typeOfProperty(typing, type, BRAND);
-  const name = brand && typeOfProperty(typing, brand, "name");
-  return brand && name?.isStringLiteral() ? { name: name.value as AnnotationName, brand } : undefined;
+export function brandingOf(typing: Typing, type: ts.Type): Branding | undefined {
+  if (!brandings.has(type)) {
+    const brand = typeOfProperty(typing, type, BRAND);
+    const name = brand && typeOfProperty(typing, brand, "name");
+    brandings.set(type, brand && name?.isStringLiteral() ? { name: name.value as AnnotationName, brand } : undefined);
+  }
+  return brandings.get(type);
 }
 
-export function hasNestRoute({ ts, checker }: Typing, method: ts.MethodDeclaration): boolean {
-  return decoratorsOf(ts, method).some((decorator) =>
-    NEST_ROUTE_FILE.test(fileNameOf(checker.getTypeAtLocation(partsOf(ts, decorator).callee).getSymbol())),
-  );
+export function isNestRoute({ ts, checker }: Typing, decorator: ts.Decorator): boolean {
+  return NEST_ROUTE_FILE.test(fileNameOf(checker.getTypeAtLocation(partsOf(ts, decorator).callee).getSymbol()));
 }
 
 export function decoratorsOf(ts: Compiler, node: ts.Node): ts.Decorator[] {

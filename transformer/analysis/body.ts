@@ -1,6 +1,6 @@
 import type ts from "typescript";
 import { Code } from "../codes.js";
-import type { Compiler } from "../compiler.js";
+import { type Compiler, walk } from "../compiler.js";
 import { bindingsOf, namesIn } from "../parameters.js";
 import { quote } from "../wording.js";
 import type { Method } from "./annotations.js";
@@ -12,24 +12,23 @@ import type { Context } from "./context.js";
  */
 export function checkBody(context: Context, method: Method): string[] {
   const { ts } = context;
+  const { Identifier, VariableDeclarationList } = ts.SyntaxKind;
   const parameters = new Set(bindingsOf(ts, method).map(({ text }) => text));
   const assigned = new Set<string>();
-  const queue: [node: ts.Node, isNested: boolean][] = parameters.size > 0 ? [[method.body, false]] : [];
-  for (const [node, isNested] of queue) {
-    if (ts.isIdentifier(node)) {
-      if (parameters.has(node.text) && isAssigned(ts, node)) assigned.add(node.text);
-      continue;
-    }
-    if (!isNested && ts.isVariableDeclarationList(node) && !(node.flags & ts.NodeFlags.BlockScoped)) {
-      for (const name of node.declarations.flatMap((declaration) => namesIn(ts, declaration.name))) {
-        if (!parameters.has(name.text)) continue;
+  const isInBody = (node: ts.Node) =>
+    ts.findAncestor(node, (outer) => ts.isFunctionLike(outer) || ts.isClassStaticBlockDeclaration(outer)) === method;
+  walk(method.body, (node) => {
+    if (node.kind === Identifier) {
+      const { text } = node as ts.Identifier;
+      if (parameters.has(text) && isAssigned(ts, node)) assigned.add(text);
+    } else if (node.kind === VariableDeclarationList && !(node.flags & ts.NodeFlags.BlockScoped) && isInBody(node)) {
+      const names = (node as ts.VariableDeclarationList).declarations.flatMap(({ name }) => namesIn(ts, name));
+      for (const name of names.filter(({ text }) => parameters.has(text))) {
         const cause = `This 'var' redeclares the parameter ${quote(name.text)}, and would hide its value in the wrapper.`;
         context.report(Code.RedeclaredParameter, name, `${cause} Rename it, or assign without 'var'.`);
       }
     }
-    const opensScope = isNested || ts.isFunctionLike(node) || ts.isClassStaticBlockDeclaration(node);
-    node.forEachChild((child) => void queue.push([child, opensScope]));
-  }
+  });
   return [...assigned];
 }
 

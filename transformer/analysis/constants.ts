@@ -34,7 +34,6 @@ export function constantOfSymbol(context: Context, symbol: ts.Symbol, outer: ts.
   const { ts, checker } = context;
   const declaration = symbol.valueDeclaration ?? symbol.declarations?.[0];
   if (!declaration || outer.includes(declaration)) return undefined;
-  context.constantFiles.add(declaration.getSourceFile());
   if (ts.isEnumMember(declaration)) {
     const value = checker.getConstantValue(declaration);
     return value === undefined ? undefined : { value };
@@ -49,6 +48,7 @@ export function constantOfSymbol(context: Context, symbol: ts.Symbol, outer: ts.
   // Any other property can be assigned to, unless its type leaves it one value.
   if (!isFixed && (isVariable || !fromType)) return undefined;
 
+  if (!fromType) context.constantFiles.add(declaration.getSourceFile());
   // The initializer comes first, since a type can be an assertion about what is only known at run time.
   const initializer = ts.isBindingElement(declaration)
     ? undefined

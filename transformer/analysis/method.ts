@@ -2,7 +2,7 @@ import type ts from "typescript";
 import { type EndpointPlan, type MethodPlan, PLAN_FORMAT } from "../../runtime/plan/plan.js";
 import { Code } from "../codes.js";
 import type { CompiledKey } from "../key/compile.js";
-import { type Annotation, type AnnotationName, hasNestRoute, type Method } from "./annotations.js";
+import { type Annotation, type AnnotationName, decoratorsOf, isNestRoute, type Method } from "./annotations.js";
 import { readAttributes, type Written } from "./attributes.js";
 import { checkBody } from "./body.js";
 import type { Context } from "./context.js";
@@ -45,7 +45,10 @@ export function analyzeMethod(
   checkCombination(context, stack);
   const { Idempotent: idempotent, Deduplicated: deduplicated } = stack;
   const { JdbcTransaction: local, ResourceTransaction: distributed } = stack;
-  const onEndpoint = idempotent && hasNestRoute(context, node) ? idempotent : undefined;
+  const others = decoratorsOf(context.ts, node).filter(
+    (one) => !annotations.some(({ decorator }) => decorator === one),
+  );
+  const onEndpoint = idempotent && others.some((decorator) => isNestRoute(context, decorator)) ? idempotent : undefined;
   const onMethod = onEndpoint ? undefined : idempotent;
   const wrapping = onMethod ?? deduplicated ?? local ?? distributed;
 
@@ -62,11 +65,10 @@ export function analyzeMethod(
   const scopeName = scope?.name ?? "";
   const origin = scope?.isDefault ? surroundings.origins.of(context.file) : undefined;
   const keyMarks = annotations.filter((annotation) => annotation.name === "IdempotencyKey");
-  const { line, character } = context.file.getLineAndCharacterOfPosition(node.name.getStart(context.file));
   return {
     node,
     name,
-    position: { line: line + 1, column: character + 1 },
+    position: positionOf(node.name, context.file),
     annotations,
     scope,
     plan: wrapping && {
@@ -83,6 +85,11 @@ export function analyzeMethod(
     key: onMethod && readKey(context, node, onMethod),
     reassigned: wrapping ? checkBody(context, node) : [],
   };
+}
+
+function positionOf(node: ts.Node, file: ts.SourceFile): AnnotatedMethod["position"] {
+  const { line, character } = file.getLineAndCharacterOfPosition(node.getStart(file));
+  return { line: line + 1, column: character + 1 };
 }
 
 function readStack(context: Context, annotations: readonly Annotation[]): Stack {

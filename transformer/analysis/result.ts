@@ -12,6 +12,8 @@ import { findOffence } from "./type-search.js";
 /** What a method's promise resolves to. */
 export interface Result {
   readonly type: ts.Type;
+  /** That, and what each overload promises. */
+  readonly promised: readonly ts.Type[];
   readonly isVoid: boolean;
   /** Where to report a fault in it. */
   readonly place: ts.Node;
@@ -31,7 +33,9 @@ export function readResult(context: Context, method: Method, annotation: Annotat
   }
   const type = checker.getAwaitedType(returned) ?? checker.getAnyType();
   const isVoid = alternativesOf(type).every(({ flags }) => flags & (ts.TypeFlags.VoidLike | ts.TypeFlags.Never));
-  return { type, isVoid, place };
+  const overloads = checker.getTypeAtLocation(method).getCallSignatures();
+  const promised = [type, ...overloads.flatMap((overload) => checker.getAwaitedType(overload.getReturnType()) ?? [])];
+  return { type, promised, isVoid, place };
 }
 
 /** Refuses a codec that would not give a duplicate what the first caller got. */
@@ -41,9 +45,9 @@ export function checkCodec(context: Context, annotation: Annotation, codec: stri
     checkRegisteredCodec(context, annotation, codec, result, place);
     return;
   }
-  const offence = findOffence(context, CODEC_RULES[builtIn], result.type);
+  const offence = findOffence(context, CODEC_RULES[builtIn], ...result.promised);
   if (!offence) return;
-  const fix = findOffence(context, CODEC_RULES.structured, result.type)
+  const fix = findOffence(context, CODEC_RULES.structured, ...result.promised)
     ? "Return plain data, or register a codec of your own."
     : 'Use the codec "structured", which keeps it.';
   const cause = `The codec "${builtIn}" would not give back ${quote(`result${offence.path}`)}, ${offence.what}.`;
@@ -63,7 +67,7 @@ function checkRegisteredCodec(
   const encoded = signatureOf("encode")?.getTypeParameterAtPosition(0);
   const decoded = signatureOf("decode")?.getReturnType();
   if (!encoded || !decoded) return;
-  const isOpen = ({ flags }: ts.Type) => flags & (ts.TypeFlags.Unknown | ts.TypeFlags.TypeVariable);
+  const isOpen = ({ flags }: ts.Type) => flags & (ts.TypeFlags.Unknown | ts.TypeFlags.InstantiableNonPrimitive);
   const fits = (from: ts.Type, to: ts.Type) => isOpen(from) || isOpen(to) || checker.isTypeAssignableTo(from, to);
   if (fits(type, encoded) && fits(decoded, type)) return;
   const [own, wanted] = [fits(type, encoded) ? decoded : encoded, type].map((one) => checker.typeToString(one));
@@ -71,8 +75,8 @@ function checkRegisteredCodec(
   context.report(Code.CodecForAnotherType, place, `${cause} Use a PayloadCodec<${wanted}>.`);
 }
 
-export function checkNoConnection(context: Context, { type, place }: Result): void {
-  const offence = findOffence(context, NO_CONNECTION, type);
+export function checkNoConnection(context: Context, { promised, place }: Result): void {
+  const offence = findOffence(context, NO_CONNECTION, ...promised);
   if (!offence) return;
   const cause = `${quote(`result${offence.path}`)} is ${offence.what}, which is closed once the transaction ends.`;
   context.report(Code.EscapingConnection, place, `${cause} Finish the work in the method, and return data.`);

@@ -32,11 +32,14 @@ function instanceOf({ checker }: Typing, type: ts.Type): string {
   return `an instance of ${type.getSymbol()?.name ?? checker.typeToString(type)}`;
 }
 
+function isError(typing: Typing, type: ts.Type): boolean {
+  return platformName(typing, type.getProperty("stack")) !== undefined;
+}
+
 /** A codec gives back a plain object, so it must be one that its fields describe in full. */
 function plainFields(typing: Typing, type: ts.Type): string | Part[] {
   const properties = type.getProperties();
-  const isError = platformName(typing, type.getProperty("stack")) !== undefined;
-  if (isError) return instanceOf(typing, type);
+  if (isError(typing, type)) return instanceOf(typing, type);
   const lost = properties.find((property) => roleOf(typing, property) !== "field");
   if (!lost)
     return fieldsOf(
@@ -77,7 +80,8 @@ export const CANONICAL_FORM: Rule = dataRule((typing, type) => {
   if (hasMethod(/^then$/)) return "a promise";
   if (hasPlatformMethod(/^next$/)) return "an iterator";
   if (hasPlatformMethod(/^(pipe|pipeTo|getWriter|cork)$/) || hasMethod(/^__@asyncIterator@/)) return "a stream";
-  if (/^(Weak(Map|Set|Ref)|WritableStream)$/.test(name)) return instanceOf(typing, type);
+  const isOpaque = /^(Weak(Map|Set|Ref)|Blob|File)$/.test(name) || isError(typing, type);
+  if (isOpaque) return type.getProperty("toJSON") ? [] : instanceOf(typing, type);
   if (properties.some((property) => roleOf(typing, property) === "#private field")) {
     return type.getProperty("toJSON") ? [] : `${instanceOf(typing, type)}, which has #private fields and no toJSON()`;
   }
@@ -89,7 +93,7 @@ const CONNECTION_FILES = new Map([
   ["Kysely", /\/kysely[^/]*\/dist\//],
   ["Transaction", /\/kysely[^/]*\/dist\//],
   ["PoolClient", /\/@types\/pg\//],
-  ["ResourceContext", /\/dist\/runtime\/transactions\//],
+  ["ResourceContext", /\/dist\/runtime\/(transactions\/|index\.d\.mts$)/],
 ]);
 
 /** Looks in arrays and plain objects. A class may hold the pool's Kysely for good reason, so it is not searched. */

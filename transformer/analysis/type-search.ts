@@ -18,10 +18,10 @@ const MAX_TYPES = 5000;
 
 const cleared = new WeakMap<ts.Type, Set<Rule>>();
 
-/** The offence against `rule` that is nearest the top of `root`. */
-export function findOffence(typing: Typing, rule: Rule, root: ts.Type): Offence | undefined {
-  const seen = new Set([root]);
-  const queue = [{ type: root, path: "", depth: 0 }];
+/** The offence against `rule` that is nearest the top of any of `roots`. */
+export function findOffence(typing: Typing, rule: Rule, ...roots: ts.Type[]): Offence | undefined {
+  const seen = new Set(roots);
+  const queue = [...seen].map((type) => ({ type, path: "", depth: 0 }));
   for (const { type, path, depth } of queue) {
     if (cleared.get(type)?.has(rule)) continue;
     if (depth > MAX_DEPTH || seen.size > MAX_TYPES) return undefined;
@@ -40,7 +40,7 @@ export function whole(type: ts.Type): Part {
   return ["", type];
 }
 
-const BYTES = /^(Buffer|ArrayBuffer|(Big)?(Int|Uint|Float)\d+(Clamped)?Array)$/;
+const BYTES = /^(Buffer|ArrayBuffer|DataView|(Big)?(Int|Uint|Float)\d+(Clamped)?Array)$/;
 
 /** The parts of a `Date`, `Map`, `Set` or byte array. Undefined for any other type. */
 export function partsOfBuiltIn(typing: Typing, type: ts.Type): Part[] | undefined {

@@ -6,7 +6,7 @@ import { printData, unusedName } from "../javascript.js";
 
 /** Every change to one file, as text. An emitter applies it and decides nothing. */
 export interface Rendering {
-  /** Statements to put before `file.statements[headerIndex]`. */
+  /** Statements to put before `file.statements[headerIndex]`, followed by each wrapper's constant. */
   readonly header: readonly string[];
   readonly headerIndex: number;
   readonly methods: readonly RenderedMethod[];
@@ -18,8 +18,16 @@ export interface RenderedMethod {
   readonly erase: readonly ts.ModifierLike[];
   /** The expression that takes the place of an endpoint's annotation. */
   readonly replace?: { readonly decorator: ts.Decorator; readonly expression: string };
-  /** `before + body + after` is the method's new body. `declaration`, which it calls, is part of the header. */
-  readonly wrapper?: { readonly declaration: string; readonly before: string; readonly after: string };
+  readonly wrapper?: Wrapper;
+}
+
+export interface Wrapper {
+  /** The module-level constant that the wrapper calls. Its value is a call with plain data, which needs no compiling. */
+  readonly name: string;
+  readonly value: string;
+  /** `before + body + after` is the method's new body. */
+  readonly before: string;
+  readonly after: string;
 }
 
 export interface RenderOptions {
@@ -28,6 +36,8 @@ export interface RenderOptions {
    * and `super` working only where the original was async and used them.
    */
   readonly lowersAsync?: boolean;
+  /** The output is known to be CommonJS, where `require` spares each file a copy of the compiler's import helpers. */
+  readonly isCommonJs?: boolean;
 }
 
 /** Undefined for a file that needs no change. */
@@ -39,17 +49,21 @@ export function render(ts: Compiler, analysis: FileAnalysis, options: RenderOpti
 
   // The header precedes the file's own imports, so it has run even if one of those calls back into this file.
   const header: string[] = [];
-  const declarations = methods.flatMap(({ wrapper }) => wrapper?.declaration ?? []);
-  if (declarations.length > 0) header.push(renderImport(ts, file, prefix, "onceward/generated"));
-  if (methods.some(({ replace }) => replace)) header.push(renderImport(ts, file, `${prefix}_nest`, "onceward/nest"));
+  const load = (name: string, module: string) => header.push(renderImport(ts, file, name, module, options));
+  if (methods.some(({ wrapper }) => wrapper)) load(prefix, "onceward/generated");
+  if (methods.some(({ replace }) => replace)) load(`${prefix}_nest`, "onceward/nest");
   if (dropped) {
     const target = ts.getNameOfDeclaration(dropped.decorator.parent as ts.Declaration)?.getText(file);
-    header.push(renderImport(ts, file, `${prefix}_annotations`, "onceward"));
+    load(`${prefix}_annotations`, "onceward");
     header.push(`${prefix}_annotations.${dropped.name}(null, ${printData(target ?? "a declaration")});`);
   }
   const isDirective = (node: ts.Statement) => ts.isExpressionStatement(node) && ts.isStringLiteral(node.expression);
   const headerIndex = file.statements.findIndex((statement) => !isDirective(statement));
-  return { header: [...header, ...declarations], headerIndex, methods };
+  return { header, headerIndex, methods };
+}
+
+export function printConstant({ name, value }: Wrapper): string {
+  return `const ${name} = ${value};`;
 }
 
 /** The generated code of one method, for people to read. */
@@ -57,7 +71,7 @@ export function printMethod({ method: { node }, replace, wrapper }: RenderedMeth
   const parameters = node.parameters.map(({ dotDotDotToken, name }) => (dotDotDotToken ? "..." : "") + name.getText());
   const body = `${wrapper?.before ?? ""}{ /* the body */ }${wrapper?.after ?? ""}`;
   const method = `${node.name.getText()}(${parameters.join(", ")}) ${body}`;
-  return [wrapper?.declaration, replace && `@${replace.expression}`, method].filter(Boolean).join("\n");
+  return [wrapper && printConstant(wrapper), replace && `@${replace.expression}`, method].filter(Boolean).join("\n");
 }
 
 function renderMethod(
@@ -80,7 +94,8 @@ function renderMethod(
   const [open, close] = renderBodyFunction(ts, method, staysSynchronous, `${prefix}_resolve`);
   const input = key?.code ?? (plan.deduplicated ? "arguments" : "undefined");
   const wrapper = {
-    declaration: `const ${prefix}_${index} = ${prefix}.method(${printData(plan)});`,
+    name: `${prefix}_${index}`,
+    value: `${prefix}.method(${printData(plan)})`,
     before: `{ return ${prefix}_${index}(${input}, ${open}`,
     after: `${close}); }`,
   };
@@ -103,11 +118,11 @@ function renderBodyFunction(
 }
 
 /** A namespace import, since the compiler does not rewrite the uses of a named import that it has not bound. */
-function renderImport(ts: Compiler, file: ts.SourceFile, name: string, module: string): string {
+function renderImport(ts: Compiler, file: ts.SourceFile, name: string, module: string, options: RenderOptions): string {
   if (!ts.isExternalModule(file)) return `const ${name} = require("${module}");`;
   const importsValue = (node: ts.Node) => ts.isImportDeclaration(node) && !node.importClause?.isTypeOnly;
   const requires = (node: ts.Node) =>
     ts.isImportEqualsDeclaration(node) && ts.isExternalModuleReference(node.moduleReference);
-  const isCommonJs = file.statements.some(requires) && !file.statements.some(importsValue);
+  const isCommonJs = options.isCommonJs || (file.statements.some(requires) && !file.statements.some(importsValue));
   return isCommonJs ? `import ${name} = require("${module}");` : `import * as ${name} from "${module}";`;
 }

@@ -2,7 +2,7 @@ import MagicString, { type SourceMap } from "magic-string";
 import type ts from "typescript";
 import type { FileAnalysis } from "../analysis/analyze.js";
 import type { Compiler } from "../compiler.js";
-import { render } from "./render.js";
+import { printConstant, render } from "./render.js";
 
 export interface EmittedText {
   /** Still TypeScript, with every line where it was. */
@@ -21,7 +21,9 @@ export function emitText(ts: Compiler, analysis: FileAnalysis): EmittedText | un
     text.update(node.getStart(file), node.end, content + lineBreaks);
   };
 
-  text.appendLeft(file.statements[rendering.headerIndex]?.getStart(file) ?? 0, `${rendering.header.join(" ")} `);
+  const constants = rendering.methods.flatMap(({ wrapper }) => (wrapper ? printConstant(wrapper) : []));
+  const header = [...rendering.header, ...constants].join(" ");
+  text.appendLeft(file.statements[rendering.headerIndex]?.getStart(file) ?? 0, `${header} `);
   for (const { method, erase, replace, wrapper } of rendering.methods) {
     // The decorator may have been all that ended a field written without a semicolon.
     for (const node of erase) overwrite(node, node === method.node.modifiers?.[0] ? ";" : " ");

@@ -1,15 +1,25 @@
 import type ts from "typescript";
 import { analyze } from "../analysis/analyze.js";
 import type { Compiler } from "../compiler.js";
-import { type RenderedMethod, type Rendering, render } from "./render.js";
+import { type RenderedMethod, type Rendering, render, type Wrapper } from "./render.js";
 
 /** Applies the rendering to the syntax tree. It must be the first of the `before` transformers. */
 export function treeEmitter(ts: Compiler, program: ts.Program): ts.TransformerFactory<ts.SourceFile> {
   return (context) => (file) => {
     const lowersAsync = file.languageVersion < ts.ScriptTarget.ES2017;
-    const rendering = render(ts, analyze(ts, program, file), { lowersAsync });
+    const rendering = render(ts, analyze(ts, program, file), {
+      lowersAsync,
+      isCommonJs: isCommonJs(ts, program, file),
+    });
     return rendering ? applyRendering(ts, context, file, rendering) : file;
   };
+}
+
+function isCommonJs({ ModuleKind }: Compiler, program: ts.Program, file: ts.SourceFile): boolean {
+  const { module = ModuleKind.None } = program.getCompilerOptions();
+  const followsNode = module >= ModuleKind.Node16 && module <= ModuleKind.NodeNext;
+  const format = file.impliedNodeFormat;
+  return followsNode ? format === ModuleKind.CommonJS : module === ModuleKind.CommonJS && format !== ModuleKind.ESNext;
 }
 
 function applyRendering(
@@ -64,8 +74,21 @@ function applyRendering(
     return change ? change(visited) : visited;
   };
   const statements = ts.visitNodes(file.statements, visit, ts.isStatement);
-  const withHeader = statements.toSpliced(headerIndex, 0, ...parsed.slice(0, header.length));
+  const constants = methods.flatMap(({ wrapper }) => (wrapper ? constantOf(ts, wrapper) : []));
+  const withHeader = statements.toSpliced(headerIndex, 0, ...parsed.slice(0, header.length), ...constants);
   return factory.updateSourceFile(file, ts.setTextRange(factory.createNodeArray(withHeader), file.statements));
+}
+
+/**
+ * The printer writes an identifier as it is, so this one carries the whole value. As a tree, the plans would be most
+ * of the generated nodes, and every pass of the compiler would walk them.
+ */
+function constantOf({ factory, NodeFlags }: Compiler, { name, value }: Wrapper): ts.Statement {
+  const declaration = factory.createVariableDeclaration(name, undefined, undefined, factory.createIdentifier(value));
+  return factory.createVariableStatement(
+    undefined,
+    factory.createVariableDeclarationList([declaration], NodeFlags.Const),
+  );
 }
 
 /** Statements with no position, so that the printer takes neither text nor comments for them from the user's file. */

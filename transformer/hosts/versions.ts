@@ -30,7 +30,12 @@ export function foldOutcomesIntoVersions(ts: Compiler, program: ts.Program): voi
   // A plain build has no versions. A language service compares them with its host's, and would parse again for ever.
   if (files.some((file) => file.version === undefined || file.scriptSnapshot)) return;
   const decorated = files.filter((file) => outlineOf(ts, file).decorators.length > 0);
-  for (const file of decorated) file.version = file.version?.split(SEPARATOR)[0];
+  const unfold = () => {
+    for (const file of decorated) file.version = file.version?.split(SEPARATOR)[0];
+  };
+  unfold();
+  // The builder reads them at once. Later a watcher compares them with its own, and would find a change in each.
+  queueMicrotask(unfold);
 
   const { configFilePath } = program.getCompilerOptions();
   const project: Project = projects.get(configFilePath) ?? { changes: new Changes(ts), outcomes: new Map() };
@@ -62,7 +67,7 @@ function outcomeOf(ts: Compiler, analysis: FileAnalysis): Outcome {
   const rendering = render(ts, analysis);
   const texts = [
     ...(rendering?.header ?? []),
-    ...(rendering?.methods ?? []).map(({ wrapper, replace }) => [wrapper?.before, replace?.expression]),
+    ...(rendering?.methods ?? []).map(({ wrapper, replace }) => [wrapper, replace?.expression]),
     ...analysis.diagnostics.map(({ start, messageText }) => [start, messageText]),
   ];
   return {
