@@ -15,11 +15,16 @@ export function alternativesOf(type: ts.Type): readonly ts.Type[] {
 }
 
 /** The symbol that `node` names, past any imports and re-exports. */
-export function resolveSymbol({ ts, checker }: Typing, node: ts.Node): ts.Symbol | undefined {
+export function resolveSymbol(typing: Typing, node: ts.Node): ts.Symbol | undefined {
+  const { ts, checker } = typing;
   const symbol = ts.isShorthandPropertyAssignment(node.parent)
     ? checker.getShorthandAssignmentValueSymbol(node.parent)
     : checker.getSymbolAtLocation(node);
-  return symbol && symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
+  return symbol && pastImports(typing, symbol);
+}
+
+export function pastImports({ ts, checker }: Typing, symbol: ts.Symbol): ts.Symbol {
+  return symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
 }
 
 export function typeOfProperty({ checker }: Typing, type: ts.Type, name: string): ts.Type | undefined {

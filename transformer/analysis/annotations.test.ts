@@ -147,9 +147,9 @@ for (const cases of [standard, legacy]) {
   cases.file(
     "aliases, namespaces and re-exports count",
     `import { Idempotent as Aliased } from "onceward"; import * as ns from "onceward"; import { Once, all } from "./barrel.js";
-     const Copied = Idempotent;
-     export class Subject { @Aliased async a() {} @ns.Idempotent() async b() {} @Once async c() {} @all.Idempotent async d() {} @Copied async e() {} }`,
-    ...["Aliased", "ns.Idempotent", "Once", "all.Idempotent", "Copied"].map((name): [number, string] => [
+     const Copied = Idempotent; const { Idempotent: Taken } = ns;
+     export class Subject { @Aliased async a() {} @ns.Idempotent() async b() {} @Once async c() {} @all.Idempotent async d() {} @Copied async e() {} @Taken async f() {} }`,
+    ...["Aliased", "ns.Idempotent", "Once", "all.Idempotent", "Copied", "Taken"].map((name): [number, string] => [
       Code.MissingKey,
       name,
     ]),

@@ -1,5 +1,5 @@
 import type ts from "typescript";
-import { type Compiler, fileNameOf, type Typing, typeOfProperty } from "../compiler.js";
+import { type Compiler, fileNameOf, pastImports, resolveSymbol, type Typing, typeOfProperty } from "../compiler.js";
 
 export type AnnotationName =
   "Idempotent" | "Deduplicated" | "JdbcTransaction" | "ResourceTransaction" | "IdempotencyKey";
@@ -18,23 +18,44 @@ const BRAND = "~onceward";
 const NEST_ROUTE_FILE = /\/@nestjs\/common\/decorators\/http\/(request-mapping|sse)\.decorator\.d\.[cm]?ts$/;
 
 type Branding = Pick<Annotation, "name" | "brand">;
-const brandings = new WeakMap<ts.Type, Branding | undefined>();
+const brandings = new WeakMap<ts.Type, (Branding & { fileName: string }) | undefined>();
 
 /** Goes by what the name resolves to, so any alias counts and another package's `Idempotent` does not. */
 export function annotationOf(typing: Typing, decorator: ts.Decorator): Annotation | undefined {
   const { callee, arguments: given } = partsOf(typing.ts, decorator);
-  if (!isName(typing.ts, callee)) return undefined;
-  const branding = brandingOf(typing, typing.checker.getTypeAtLocation(callee));
+  const branding = brandingOf(typing, originalOf(typing, callee));
   return branding && { name: branding.name, brand: branding.brand, decorator, callee, arguments: given };
 }
 
-export function brandingOf(typing: Typing, type: ts.Type): Branding | undefined {
+/** Defined only for the annotations themselves. A function that merely has the type of one may do something else. */
+export function brandingOf(typing: Typing, symbol: ts.Symbol | undefined): Branding | undefined {
+  if (!symbol?.valueDeclaration) return undefined;
+  const type = typing.checker.getTypeOfSymbol(symbol);
   if (!brandings.has(type)) {
     const brand = typeOfProperty(typing, type, BRAND);
     const name = brand && typeOfProperty(typing, brand, "name");
-    brandings.set(type, brand && name?.isStringLiteral() ? { name: name.value as AnnotationName, brand } : undefined);
+    const fileName = fileNameOf(brand?.getSymbol());
+    brandings.set(
+      type,
+      brand && name?.isStringLiteral() ? { name: name.value as AnnotationName, brand, fileName } : undefined,
+    );
   }
-  return brandings.get(type);
+  const branding = brandings.get(type);
+  return branding?.fileName === fileNameOf(symbol) ? branding : undefined;
+}
+
+/** What a name stands for, past imports and `const` copies. */
+function originalOf(typing: Typing, name: ts.Expression, copies: ts.Node[] = []): ts.Symbol | undefined {
+  const { ts, checker } = typing;
+  const symbol = isName(ts, name) ? resolveSymbol(typing, name) : undefined;
+  const copy = symbol?.valueDeclaration;
+  if (!copy || copies.includes(copy) || !(ts.getCombinedNodeFlags(copy) & ts.NodeFlags.Const)) return symbol;
+  if (ts.isBindingElement(copy)) {
+    const member = checker.getTypeAtLocation(copy.parent).getProperty((copy.propertyName ?? copy.name).getText());
+    return member && pastImports(typing, member);
+  }
+  const source = ts.isVariableDeclaration(copy) && copy.initializer && unwrap(ts, copy.initializer);
+  return source && isName(ts, source) ? originalOf(typing, source, [...copies, copy]) : symbol;
 }
 
 export function isNestRoute({ ts, checker }: Typing, decorator: ts.Decorator): boolean {

@@ -44,7 +44,7 @@ export function planDeduplicated(
 
 /** An alias of `string` leaves no trace in the checker's types, so this follows what is written. */
 function isKeyType(context: Context, node: ts.TypeNode | undefined, outer: ts.Symbol[] = []): boolean {
-  const { ts, checker } = context;
+  const { ts } = context;
   if (!node) return false;
   if (ts.isParenthesizedTypeNode(node)) return isKeyType(context, node.type, outer);
   if (ts.isUnionTypeNode(node) || ts.isIntersectionTypeNode(node)) {
@@ -54,9 +54,7 @@ function isKeyType(context: Context, node: ts.TypeNode | undefined, outer: ts.Sy
   const symbol = name && resolveSymbol(context, name);
   const alias = symbol?.declarations?.find(ts.isTypeAliasDeclaration);
   if (!symbol || !alias || outer.includes(symbol)) return false;
-  const isOurs =
-    symbol.valueDeclaration && brandingOf(context, checker.getTypeOfSymbol(symbol))?.name === "IdempotencyKey";
-  return isOurs || isKeyType(context, alias.type, [...outer, symbol]);
+  return brandingOf(context, symbol)?.name === "IdempotencyKey" || isKeyType(context, alias.type, [...outer, symbol]);
 }
 
 function checkKeyParameter(context: Context, key: ts.ParameterDeclaration): void {

@@ -100,6 +100,8 @@ export class Orders extends Base {
 
 export const options = { transactions: { retried: {} } };
 declare module "onceward" { interface Register { options: typeof options } }
+// @ts-expect-error: it is not registered
+export const wrong: onceward.TransactionPolicyName = "other";
 `,
   "constants.ts": `export const TTL = "PT1H";`,
 

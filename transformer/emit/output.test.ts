@@ -141,6 +141,15 @@ test("a file with no annotation is left alone, and a faulty method keeps its own
   assert.match(outputs["mixed.js"], /_bad_decorators = \[.*JdbcTransaction.*Idempotent/);
 });
 
+test("a function that only has an annotation's type is left to run", () => {
+  const { outputs } = build({
+    "own.ts": `import { Idempotent } from "onceward";
+      const Hourly = ((attributes: object) => Idempotent({ ...attributes, ttl: "PT1H" })) as typeof Idempotent;
+      export class Own { @Hourly({ key: "#id" }) async run(id: string) {} }`,
+  });
+  assert.match(outputs["own.js"], /_run_decorators = \[Hourly/);
+});
+
 test("the runtime is loaded as the file's format allows", () => {
   const body = "class A { @once.JdbcTransaction async run() {} }";
   const sources = {

@@ -30,6 +30,11 @@ export function foldOutcomesIntoVersions(ts: Compiler, program: ts.Program): voi
   // A plain build has no versions. A language service compares them with its host's, and would parse again for ever.
   if (files.some((file) => file.version === undefined || file.scriptSnapshot)) return;
   const decorated = files.filter((file) => outlineOf(ts, file).decorators.length > 0);
+  const { configFilePath } = program.getCompilerOptions();
+  if (decorated.length === 0) {
+    projects.delete(configFilePath);
+    return;
+  }
   const unfold = () => {
     for (const file of decorated) file.version = file.version?.split(SEPARATOR)[0];
   };
@@ -37,15 +42,14 @@ export function foldOutcomesIntoVersions(ts: Compiler, program: ts.Program): voi
   // The builder reads them at once. Later a watcher compares them with its own, and would find a change in each.
   queueMicrotask(unfold);
 
-  const { configFilePath } = program.getCompilerOptions();
   const project: Project = projects.get(configFilePath) ?? { changes: new Changes(ts), outcomes: new Map() };
   projects.set(configFilePath, project);
   const { edited, affected } = project.changes.advanceTo(program);
   const previous = project.outcomes;
   project.outcomes = new Map();
 
+  const analyzer = analyzerOf(ts, program);
   for (const file of decorated) {
-    const analyzer = analyzerOf(ts, program);
     let outcome = affected.has(file.path) ? undefined : previous.get(file.path);
     let isSound = true;
     if (

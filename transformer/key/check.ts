@@ -204,7 +204,7 @@ class KeyCheck implements Findings {
     if (types.length === 0) return [...new Set(value.types.map((type) => kindOf(this.typing, type)))];
     const isMethod = types.some((type) => type.getCallSignatures().length > 0);
     const advice = isMethod ? "Call it: add '()'." : (fix ?? "Use a member or a method that gives one.");
-    const type = describe(this.typing, { types });
+    const type = describe(this.typing, value);
     this.#report(Code.KeyType, node, `${this.#text(node)} has type ${type}, but ${rule}. ${advice}`);
     return ["any"];
   }
