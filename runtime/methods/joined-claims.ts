@@ -17,7 +17,6 @@ export class JoinedHold extends Hold {
     readonly frame: LocalFrame,
   ) {
     super(engine, attempt);
-    frame.idleLimit = Math.min(frame.idleLimit, attempt.request.lease);
     frame.transaction.addJoinedHold(this, engine.store.transactional as TransactionalRecords);
   }
 
@@ -73,9 +72,7 @@ export function claimingInside(
       frame.assertOpen();
       transaction.admitJoinedKey(identity.id);
       try {
-        const reply = await frame.inTurn(() =>
-          transaction.connection.sendAsOwner(records.joinedClaim(attempt, Math.min(frame.idleLimit, lease))),
-        );
+        const reply = await frame.inTurn(() => transaction.connection.sendAsOwner(records.joinedClaim(attempt, lease)));
         return records.readJoinedClaim(reply) ?? new JoinedHold(engine, attempt, frame);
       } catch (error) {
         if (error instanceof OncewardError) throw error;

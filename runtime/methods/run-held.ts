@@ -1,7 +1,8 @@
 import { Call } from "../context/call.js";
 import { currentContext } from "../context/context.js";
+import { TransactionBoundaryError } from "../errors.js";
 import type { Hold } from "../records/hold.js";
-import type { Settlement } from "../records/store.js";
+import { RELEASED, type Settlement } from "../records/store.js";
 import type { Body } from "../transactions/boundary.js";
 import type { Ending, Frame } from "../transactions/frame.js";
 import type { KeyInUse } from "../transactions/keys-in-use.js";
@@ -46,9 +47,16 @@ export async function runHeld<Result>(run: HeldRun, body: Body<Result>): Promise
   }
   call.finish();
 
+  const foreign = claimFrame && call.usedFrames.find((frame) => frame !== claimFrame);
+  if (foreign) {
+    ended = { error: refuseSecondTransaction(hold, foreign) };
+    settlement = RELEASED;
+  }
+
   const isResult = settlement.state === "completed" || settlement.state === "failed";
   const used = isResult ? call.usedFrames : [];
-  if (used.length === 0 && !ownFrame) {
+  // A savepoint that a result does not depend on would hold its record back until the outermost commit.
+  if (used.length === 0 && (!ownFrame || (isResult && ownFrame.parent))) {
     await hold.settle(settlement);
     key?.giveUp();
   } else {
@@ -69,7 +77,7 @@ async function followFrames(run: HeldRun, used: Frame[], intended: Settlement, e
   async function follow(frame: Frame, { outcome, cause }: Ending): Promise<void> {
     if (outcome !== "committed" && used.includes(frame) && settlement.state !== "unknown") {
       if (outcome === "unknown") settlement = outcomes.inDoubt(request, cause);
-      else if (claimFrame || !isOwnError(ended, cause)) settlement = outcomes.rolledBack(request, cause);
+      else if (claimFrame || !isOwnError(ended, cause, frame)) settlement = outcomes.rolledBack(request, cause);
     }
     if (--unsettled > 0) return;
     await hold.settle(settlement);
@@ -77,7 +85,9 @@ async function followFrames(run: HeldRun, used: Frame[], intended: Settlement, e
   }
 
   const { state, payload } = intended;
-  if (state === "completed" || state === "failed") key?.publish({ state, payload, fingerprint: request.fingerprint });
+  if ((state === "completed" || state === "failed") && !used.some((frame) => frame.isClosed)) {
+    key?.publish({ state, payload, fingerprint: request.fingerprint });
+  }
   for (const frame of frames) {
     // A frame that closed under a running body has rolled back, or at least holds none of the body's later work.
     if (frame.isClosed) await follow(frame, { outcome: "rolled-back", cause: frame.doom });
@@ -86,6 +96,16 @@ async function followFrames(run: HeldRun, used: Frame[], intended: Settlement, e
 }
 
 /** A final error still stands when it is itself the reason for the rollback. */
-function isOwnError(ended: Ended<unknown>, cause: unknown): boolean {
-  return "error" in ended && (cause === ended.error || (cause as Error | undefined)?.cause === ended.error);
+function isOwnError(ended: Ended<unknown>, cause: unknown, { doom }: Frame): boolean {
+  return "error" in ended && [cause, (cause as Error | undefined)?.cause, doom?.cause].includes(ended.error);
+}
+
+/** A joined record commits with one transaction, and would stand even if the body's other one rolled back. */
+function refuseSecondTransaction({ request }: Hold, other: Frame): TransactionBoundaryError {
+  const error = new TransactionBoundaryError(
+    `${request.identity.scope} writes its record in one transaction, but also used the open transaction of policy ` +
+      `"${other.transaction.name}". Use completion: "autonomous", or @ResourceTransaction for one commit across both.`,
+  );
+  other.markRollbackOnly("a call that had used it was refused", error);
+  return error;
 }

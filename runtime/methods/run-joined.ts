@@ -22,6 +22,7 @@ export async function runJoined(
   const { engine } = outcomes;
   if (boundary instanceof OutermostBoundary) {
     const records = recordsUnder(boundary.policy, outcomes, request);
+    // Before the wait for a duplicate's claim, which may itself be waiting for the caller's connection.
     records.database.assertSpareConnection();
     const hold = await engine.acquire(request, claimingWithBegin(engine, records, boundary));
     if (!(hold instanceof Hold)) return outcomes.replay(request, hold);

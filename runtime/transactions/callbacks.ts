@@ -1,5 +1,5 @@
 import { currentContext, runIn } from "../context/context.js";
-import { TransactionBoundaryError } from "../errors.js";
+import { InvalidArgumentError, TransactionBoundaryError } from "../errors.js";
 import { messageOf, warn } from "../support/warn.js";
 import type { Ending, Frame } from "./frame.js";
 
@@ -17,6 +17,7 @@ export function afterRollback(action: () => unknown): void {
 }
 
 function register(name: string, outcome: Ending["outcome"], action: () => unknown): void {
+  if (typeof action !== "function") throw new InvalidArgumentError(`${name} takes a function, to call later.`);
   const context = currentContext();
   if (!context.frame) throw new TransactionBoundaryError(`${name} was called outside a transaction.`);
   context.frame.use();

@@ -33,8 +33,8 @@ export class Frame {
   readonly dependents: Dependent[] = [];
   readonly callbacks: Callback[] = [];
   readonly runningCalls = new Set<Call>();
-  /** The shortest lease among the joined claims that this frame holds. */
-  idleLimit: number;
+  /** The latest savepoint under this frame. Only one is open at a time. */
+  #child: Frame | undefined;
   #turns: Semaphore | undefined;
   #doom: TransactionRolledBackError | undefined;
   #isClosed = false;
@@ -43,7 +43,7 @@ export class Frame {
     readonly transaction: Transaction,
     readonly parent?: Frame,
   ) {
-    this.idleLimit = parent?.idleLimit ?? Number.POSITIVE_INFINITY;
+    if (parent) parent.#child = this;
   }
 
   get isClosed(): boolean {
@@ -92,7 +92,11 @@ export class Frame {
   markRollbackOnly(reason: string, cause?: unknown): void {
     const detail = cause === undefined ? "" : `: ${messageOf(cause)}`;
     const message = `The transaction of policy "${this.transaction.name}" was rolled back, because ${reason}${detail}`;
-    this.#doom ??= new TransactionRolledBackError(message, { cause });
+    this.condemn(new TransactionRolledBackError(message, { cause }));
+  }
+
+  condemn(doom: TransactionRolledBackError): void {
+    this.#doom ??= doom;
   }
 
   /** The body has settled. */
@@ -122,7 +126,14 @@ export class Frame {
     }
   }
 
+  get hasDependents(): boolean {
+    return this.dependents.length > 0 || (this.#child?.hasDependents ?? false);
+  }
+
+  /** A savepoint whose body is still running has been rolled back with this frame, so its records go too. */
   async settleDependents(ending: Ending): Promise<void> {
-    await Promise.all(this.dependents.splice(0).map((dependent) => dependent.follow(ending)));
+    const following = this.dependents.splice(0).map((dependent) => dependent.follow(ending));
+    if (this.#child) following.push(this.#child.settleDependents(ending));
+    await Promise.all(following);
   }
 }

@@ -1,14 +1,22 @@
 import type { PoolClient } from "pg";
 import { currentContext } from "../context/context.js";
 import { TransactionClosedError } from "../errors.js";
+import { within } from "../support/time.js";
 import type { Database, Reply, Session, Statement } from "./database.js";
 import type { Frame } from "./frame.js";
+import { refuseSessionTimeouts } from "./session-timeouts.js";
 import { guardSql } from "./sql-guard.js";
 import { sqlState } from "./sql-state.js";
 import type { Transaction } from "./transaction.js";
 import { UserSavepoints } from "./user-savepoints.js";
 
 const ROLLBACK: readonly Statement[] = [{ text: "rollback" }];
+
+/** How long a rollback waits for a running statement, before it gives up the connection to be rid of it. */
+const ROLLBACK_GRACE_MS = 1000;
+
+/** Makes a client or a Kysely. Its statements belong to `home` wherever the async context does not say otherwise. */
+export type HandleMaker<Handle> = (connection: GuardedConnection, home: Frame) => Handle;
 
 /**
  * A transaction's connection. Statements run one at a time, in order; the application's are checked first.
@@ -23,13 +31,13 @@ export class GuardedConnection {
   translateError: (error: unknown) => unknown = (error) => error;
   readonly #transaction: Transaction;
   readonly #source: Session | (() => Promise<Session>);
-  readonly #savepoints = new UserSavepoints();
+  #savepoints: UserSavepoints | undefined;
   #session: Session | undefined;
   #opened: Promise<Session> | undefined;
   #tail: Promise<unknown> | undefined;
   #isRollingBack = false;
   #isEnded = false;
-  #handles: Map<unknown, unknown> | undefined;
+  #handles: { readonly home: Frame; readonly made: Map<unknown, unknown> } | undefined;
 
   constructor(
     transaction: Transaction,
@@ -51,11 +59,13 @@ export class GuardedConnection {
     return this.#session !== undefined || this.#opened !== undefined;
   }
 
-  /** Gives the same client or Kysely to each caller. */
-  handle<Handle>(create: (connection: GuardedConnection) => Handle): Handle {
-    this.#handles ??= new Map();
-    if (!this.#handles.has(create)) this.#handles.set(create, create(this));
-    return this.#handles.get(create) as Handle;
+  /** Gives the same client or Kysely to each caller in a frame. */
+  handle<Handle>(create: HandleMaker<Handle>): Handle {
+    const home = this.#currentFrame() ?? this.#transaction.root;
+    if (this.#handles?.home !== home) this.#handles = { home, made: new Map() };
+    const { made } = this.#handles;
+    if (!made.has(create)) made.set(create, create(this, home));
+    return made.get(create) as Handle;
   }
 
   /** Sends the runtime's own statements. */
@@ -75,17 +85,27 @@ export class GuardedConnection {
 
   /** Runs one of the application's statements. A refusal is thrown at once, before anything is sent. */
   query<Result>(
+    home: Frame,
     sql: string,
     values: readonly unknown[],
     run: (client: PoolClient) => Promise<Result>,
   ): Promise<Result> {
-    const frame = this.#currentFrame();
+    const frame = this.#currentFrame() ?? home;
     frame.use();
     const commands = guardSql(sql, values);
+    if (this.database.isSingleSession) refuseSessionTimeouts(sql, values);
+    const send = ({ client }: Session): Promise<Result> =>
+      run(client).catch((error) => {
+        // After pg's `query_timeout`, say, the statement may still succeed, although the body was told that it failed.
+        if (!sqlState(error)) frame.markRollbackOnly("one of its statements got no answer", error);
+        throw error;
+      });
     return frame.inTurn(() => {
-      for (const command of commands) this.#savepoints.admit(frame, command);
       this.isUsed = true;
-      return this.enqueue((session) => run(session.client));
+      if (commands.length === 0) return this.enqueue(send);
+      this.#savepoints ??= new UserSavepoints();
+      const savepoints = this.#savepoints;
+      return this.enqueue((session) => savepoints.follow(frame, commands, () => send(session)));
     });
   }
 
@@ -102,7 +122,14 @@ export class GuardedConnection {
   /** Drops what is still queued, and gives the connection back. One that cannot roll back is discarded. */
   async rollback(): Promise<void> {
     this.#isRollingBack = true;
-    await this.#tail;
+    // A statement may be waiting for a lock, or be a cursor that nobody will close.
+    if (this.#tail) {
+      const isIdle = await within(
+        ROLLBACK_GRACE_MS,
+        this.#tail.then(() => true),
+      );
+      if (!isIdle) this.interrupt(this.#ended());
+    }
     const { session } = this;
     await session?.sendPromptly(ROLLBACK).catch((error) => session.discard(error));
     this.release();
@@ -118,8 +145,8 @@ export class GuardedConnection {
     this.session?.discard(reason);
   }
 
-  #currentFrame(): Frame {
-    return currentContext().frame?.nearestOf(this.#transaction) ?? this.#transaction.root;
+  #currentFrame(): Frame | undefined {
+    return currentContext().frame?.nearestOf(this.#transaction);
   }
 
   async #perform<Result>(task: (session: Session) => Promise<Result>): Promise<Result> {
@@ -129,6 +156,8 @@ export class GuardedConnection {
         // Opened once: after a failure, a second session would lack the statements that were lost.
         this.#opened ??= (this.#source as () => Promise<Session>)();
         this.#session = await this.#opened;
+        // The rollback has not waited for it.
+        if (this.#isEnded) this.#session.discard(this.#ended());
         this.#assertLive();
       }
       if (this.#session.loss) throw this.#session.loss;
@@ -142,8 +171,10 @@ export class GuardedConnection {
   }
 
   #assertLive(): void {
-    if (this.#isRollingBack || this.#isEnded) {
-      throw new TransactionClosedError(`The transaction of policy "${this.#transaction.name}" has ended.`);
-    }
+    if (this.#isRollingBack || this.#isEnded) throw this.#ended();
+  }
+
+  #ended(): TransactionClosedError {
+    return new TransactionClosedError(`The transaction of policy "${this.#transaction.name}" has ended.`);
   }
 }

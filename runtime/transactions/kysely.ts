@@ -1,14 +1,15 @@
 import type * as kysely from "kysely";
 import type { PoolClient } from "pg";
-import { TransactionBoundaryError } from "../errors.js";
+import { InvalidArgumentError, TransactionBoundaryError } from "../errors.js";
 import type { Database } from "./database.js";
-import type { GuardedConnection } from "./guarded-connection.js";
+import type { Frame } from "./frame.js";
+import type { GuardedConnection, HandleMaker } from "./guarded-connection.js";
 
 export type KyselyModule = typeof kysely;
 
 /** Makes Kysely instances from one copy of that library: its ESM and CommonJS builds have different classes. */
 export interface KyselyFactory {
-  readonly onConnection: (connection: GuardedConnection) => kysely.Kysely<never>;
+  readonly onConnection: HandleMaker<kysely.Kysely<never>>;
   readonly onPool: (database: Database) => kysely.Kysely<never>;
 }
 
@@ -27,13 +28,13 @@ export function kyselyFactory(library: KyselyModule): KyselyFactory {
   const pooled = new WeakMap<Database, kysely.Kysely<never>>();
 
   return {
-    onConnection: (connection) =>
+    onConnection: (connection, home) =>
       new library.Kysely({
         dialect: {
           createAdapter: () => adapter,
           createQueryCompiler: () => compiler,
           createIntrospector: (db) => new library.PostgresIntrospector(db),
-          createDriver: () => new GuardedDriver(connection),
+          createDriver: () => new GuardedDriver(connection, home),
         },
       }),
 
@@ -54,16 +55,18 @@ async function lend(database: Database): Promise<Pick<PoolClient, "query" | "rel
 /** Gives Kysely the transaction's one connection, and none of the means to end it. */
 class GuardedDriver implements kysely.Driver, kysely.DatabaseConnection {
   readonly #connection: GuardedConnection;
+  readonly #home: Frame;
 
-  constructor(connection: GuardedConnection) {
+  constructor(connection: GuardedConnection, home: Frame) {
     this.#connection = connection;
+    this.#home = home;
   }
 
   async executeQuery<Row>({
     sql,
     parameters,
   }: Pick<kysely.CompiledQuery, "sql" | "parameters">): Promise<kysely.QueryResult<Row>> {
-    const { command, rowCount, rows } = await this.#connection.query(sql, parameters, (client) =>
+    const { command, rowCount, rows } = await this.#connection.query(this.#home, sql, parameters, (client) =>
       client.query(sql, parameters as unknown[]),
     );
     const isWrite = command === "INSERT" || command === "UPDATE" || command === "DELETE" || command === "MERGE";
@@ -74,13 +77,16 @@ class GuardedDriver implements kysely.Driver, kysely.DatabaseConnection {
     { sql, parameters }: kysely.CompiledQuery,
     chunkSize = 100,
   ): AsyncIterableIterator<kysely.QueryResult<Row>> {
+    if (!Number.isInteger(chunkSize) || chunkSize < 1) {
+      throw new InvalidArgumentError(`A stream's chunk size must be a positive integer, not ${chunkSize}.`);
+    }
     // A cursor in SQL leaves the connection free, between chunks, for the loop's own queries.
     const cursor = `onceward_cursor_${++cursorCount}`;
     const run = (text: string): Promise<kysely.QueryResult<Row>> => this.executeQuery({ sql: text, parameters: [] });
     await this.executeQuery({ sql: `declare ${cursor} no scroll cursor for ${sql}`, parameters });
     try {
       for (;;) {
-        const chunk = await run(`fetch ${Math.trunc(chunkSize)} from ${cursor}`);
+        const chunk = await run(`fetch ${chunkSize} from ${cursor}`);
         if (chunk.rows.length === 0) return;
         yield chunk;
       }

@@ -17,7 +17,7 @@ export function localBoundary(policy: TransactionPolicy): Boundary {
     if (policy.nesting === "mandatory") throw refusal('has nesting: "mandatory", but no transaction is open.');
     return new OutermostBoundary(policy);
   }
-  if (!(innermost.transaction instanceof LocalTransaction)) {
+  if (!(innermost.transaction instanceof LocalTransaction) && !innermost.isClosed) {
     throw refusal("cannot be used inside a @ResourceTransaction. Use its connection(participant).");
   }
   if (policy.nesting === "new") return new OutermostBoundary(policy);
@@ -53,6 +53,7 @@ export class OutermostBoundary implements Boundary {
 
   /** `first` goes out with BEGIN. */
   async begin(first?: Statement): Promise<[LocalTransaction, Reply | undefined]> {
+    this.policy.database.assertSpareConnection();
     const begun = await LocalTransaction.begin(this.policy, first);
     this.#latest = begun[0];
     return begun;

@@ -101,6 +101,8 @@ export class LocalTransaction extends Transaction {
   }
 
   protected rollback(): Promise<void> {
+    // The claims of bodies that are still running end here, and their duplicates need not wait for those bodies.
+    for (const { hold } of this.root.runningCalls) if (hold && this.#joinedHolds.has(hold)) hold.lose(this.root.doom);
     return this.connection.rollback();
   }
 

@@ -41,6 +41,7 @@ class Savepoint {
   async run<Result>(body: () => Promise<Result>): Promise<Result> {
     await this.#send("savepoint");
     try {
+      this.#frame.assertOpen();
       const result = await this.#frame.run(body);
       await this.#release();
       return result;
@@ -61,16 +62,18 @@ class Savepoint {
       throw frame.doom;
     });
     parent.assertOpen();
-    for (const dependent of frame.dependents) parent.dependents.push(dependent);
+    for (const dependent of frame.dependents.splice(0)) parent.dependents.push(dependent);
     for (const callback of frame.callbacks) parent.callbacks.push(callback);
-    parent.idleLimit = frame.idleLimit;
   }
 
   async #rollback(cause: unknown): Promise<void> {
     this.#frame.close();
-    await this.#send("rollback to savepoint", "release savepoint").catch((error) =>
-      this.#parent.markRollbackOnly("a savepoint could not be rolled back", error),
-    );
+    // A parent that closed first has rolled this savepoint away. Naming it now would fail someone else's work.
+    if (!this.#parent.isClosed) {
+      await this.#send("rollback to savepoint", "release savepoint").catch((error) =>
+        this.#parent.markRollbackOnly("a savepoint could not be rolled back", error),
+      );
+    }
     await this.#frame.settleDependents({ outcome: "rolled-back", cause });
     if (!this.#reportsRollback) return;
     for (const callback of this.#frame.callbacks.filter(({ on }) => on.includes("rolled-back"))) {

@@ -19,10 +19,11 @@ export function guardSql(sql: string, values: readonly unknown[]): readonly Save
   const commands: SavepointCommand[] = [];
   let isInFunctionBody = false;
   for (const tokens of tokenize(sql)) {
-    if (isInFunctionBody || opensFunctionBody(tokens)) {
-      isInFunctionBody = tokens[0] !== "end";
+    if (isInFunctionBody && tokens[0] === "end") {
+      isInFunctionBody = false;
       continue;
     }
+    isInFunctionBody ||= opensFunctionBody(tokens);
     const command = savepointCommand(tokens);
     if (command) commands.push(command);
     else assertStaysInside(tokens, values);
@@ -32,8 +33,10 @@ export function guardSql(sql: string, values: readonly unknown[]): readonly Save
 
 /** `CREATE FUNCTION … BEGIN ATOMIC …; END` is one statement with semicolons in it. */
 function opensFunctionBody(tokens: string[]): boolean {
-  const begin = tokens.indexOf("begin");
-  return tokens[0] === "create" && begin > 0 && tokens[begin + 1] === "atomic" && tokens[begin + 2] !== "end";
+  return (
+    tokens[0] === "create" &&
+    /^create (?:or replace )?(?:function|procedure) .* begin atomic(?! end$)(?: |$)/s.test(tokens.join(" "))
+  );
 }
 
 function savepointCommand(tokens: string[]): SavepointCommand | undefined {

@@ -9,8 +9,8 @@ export function sqlState(error: unknown): string | undefined {
 /** Whether the server refused a statement and went on, so that the statement surely had no effect. */
 export function isRefusal(error: unknown): boolean {
   const state = sqlState(error);
-  // Connection faults, shutdowns, system and internal errors can strike after the work is done.
-  return state !== undefined && !/^(08|57P|58|XX)/.test(state);
+  // Connection faults, a full disk, shutdowns, system and internal errors can strike after the work is done.
+  return state !== undefined && !/^(08|40003|53100|57P|58|XX)/.test(state);
 }
 
 /** Whether the server refused a statement for the values in it. */

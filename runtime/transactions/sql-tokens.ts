@@ -1,6 +1,6 @@
 const TOKEN = new RegExp(
   [
-    String.raw`\s+|--[^\n\r]*`,
+    String.raw`[ \t\n\r\f\v]+|--[^\n\r]*`,
     String.raw`(?<comment>/\*)`,
     String.raw`(?<quote>[eE]?'|"|\$(?:[a-zA-Z_\x80-\uffff][\w\x80-\uffff]*)?\$)`,
     String.raw`(?<word>[\w\x80-\uffff$]+|[^])`,
@@ -8,7 +8,8 @@ const TOKEN = new RegExp(
   "y",
 );
 const COMMENT_EDGE = /\/\*|\*\//g;
-const ESCAPE_OR_QUOTE = /\\[\s\S]|''|'/g;
+/** A string that goes on after a line break keeps its backslash escapes. */
+const ESCAPE_OR_QUOTE = /\\[\s\S]|''|'(?:[ \t\f\v]*(?:--[^\n\r]*)?[\n\r])+[ \t\f\v]*'|'/g;
 
 /**
  * Splits SQL into statements, and those into tokens, as PostgreSQL's lexer would. Words are in lower case, a quoted

@@ -88,13 +88,14 @@ export abstract class Transaction {
     const error = new TransactionTimeoutError(
       `The transaction of policy "${this.name}" outlasted its timeout of ${this.#timeout} ms, and was rolled back.`,
     );
+    this.root.condemn(error);
     this.root.close();
     this.interrupt(error);
     return error;
   }
 
   async #followUp(ending: Ending): Promise<void> {
-    if (this.root.dependents.length > 0) await this.root.settleDependents(ending);
+    if (this.root.hasDependents) await this.root.settleDependents(ending);
     if (this.root.callbacks.length > 0) await runCallbacks(this.root, ending);
   }
 }

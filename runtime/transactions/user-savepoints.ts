@@ -1,3 +1,4 @@
+import { currentContext } from "../context/context.js";
 import { TransactionBoundaryError } from "../errors.js";
 import type { Frame } from "./frame.js";
 import type { SavepointCommand } from "./sql-guard.js";
@@ -13,25 +14,47 @@ interface Mark {
  * undo the writes of a protected call, whose record would then be committed without them.
  */
 export class UserSavepoints {
-  readonly #marks: Mark[] = [];
+  #marks: readonly Mark[] = [];
 
-  admit(frame: Frame, { action, name }: SavepointCommand): void {
-    const keysUsed = frame.transaction.keys.changes;
-    if (action === "savepoint") {
-      this.#marks.push({ name, frame, keysUsed });
-      return;
-    }
-    const index = this.#marks.findLastIndex((mark) => mark.name === name && mark.frame === frame);
-    const mark = this.#marks[index];
-    if (!mark) throw new TransactionBoundaryError(`No savepoint ${JSON.stringify(name)} was set at this level.`);
-    if (action === "rollback" && mark.keysUsed !== keysUsed) {
-      const error = new TransactionBoundaryError(
-        "ROLLBACK TO is refused: it would undo part of an @Idempotent or @Deduplicated call, and keep its record. " +
-          'Call a method whose policy has nesting: "savepoint".',
-      );
-      frame.markRollbackOnly("a rollback to a savepoint was refused", error);
+  /** Checks the commands of one query, and then sends it. */
+  async follow<Result>(
+    frame: Frame,
+    commands: readonly SavepointCommand[],
+    send: () => Promise<Result>,
+  ): Promise<Result> {
+    const before = this.#marks;
+    const after = commands.reduce((marks, command) => applied(marks, frame, command), before);
+    try {
+      const result = await send();
+      this.#marks = after;
+      return result;
+    } catch (error) {
+      // Any of the commands may not have run, so a name is taken for its older savepoint, which reaches further back.
+      this.#marks = [...before, ...after.filter(({ name }) => !before.some((mark) => mark.name === name))];
       throw error;
     }
-    this.#marks.length = action === "rollback" ? index + 1 : index;
   }
+}
+
+function applied(marks: readonly Mark[], frame: Frame, { action, name }: SavepointCommand): readonly Mark[] {
+  const keysUsed = frame.transaction.keys.changes;
+  if (action === "savepoint") return [...marks, { name, frame, keysUsed }];
+  const index = marks.findLastIndex((mark) => mark.name === name && mark.frame === frame);
+  const mark = marks[index];
+  if (!mark) throw new TransactionBoundaryError(`No savepoint ${JSON.stringify(name)} was set at this level.`);
+  if (action === "release") return marks.slice(0, index);
+  if (mark.keysUsed === keysUsed && !hasConcurrentProtectedCall(frame)) return marks.slice(0, index + 1);
+
+  const error = new TransactionBoundaryError(
+    "ROLLBACK TO is refused: it would undo part of an @Idempotent or @Deduplicated call, and keep its record. " +
+      'Call a method whose policy has nesting: "savepoint".',
+  );
+  frame.markRollbackOnly("a rollback to a savepoint was refused", error);
+  throw error;
+}
+
+function hasConcurrentProtectedCall(frame: Frame): boolean {
+  const others = new Set(frame.runningCalls);
+  for (let { call } = currentContext(); call; call = call.parent) others.delete(call);
+  return [...others].some((call) => call.hold && call.usedFrames.includes(frame));
 }

@@ -12,7 +12,7 @@ import {
 
 /**
  * A joined claim is the key's advisory lock, which ends with the transaction, and the record is written once, with
- * COMMIT. `claim_joined` gives no row when it has the key.
+ * COMMIT. `claim_joined` gives no row when it has the key. The shortest lease bounds the transaction's idle time.
  *
  * Above READ COMMITTED the snapshot may be older than the lock, so a read could miss a record. There an insert probes
  * for it instead: one that meets a row which the snapshot cannot see fails with 40001. Unlike a read, it also takes no
@@ -45,7 +45,9 @@ begin
   if not is_locked then
     id := wanted;
     return next;
-  elsif idle_limit is not null then
+  elsif idle_limit is not null and coalesce(
+    nullif(current_setting('idle_in_transaction_session_timeout'), '0')::interval > (idle_limit || 'ms')::interval, true
+  ) then
     idle_limit := set_config('idle_in_transaction_session_timeout', idle_limit, true);
   end if;
 end $$;
