@@ -291,7 +291,7 @@ legacy.run();
 
 for (const experimentalDecorators of [false, true]) {
   const tidy = new Cases(`noUnusedLocals, experimentalDecorators ${experimentalDecorators}`, {
-    options: { noUnusedLocals: true, experimentalDecorators },
+    options: { noUnusedLocals: true, noUnusedParameters: true, experimentalDecorators },
   });
   tidy.file(
     "a name that only an annotation uses is used",
@@ -299,6 +299,16 @@ for (const experimentalDecorators of [false, true]) {
        @Deduplicated async a(@IdempotencyKey id: string) { return this.#b() + id; }
        @JdbcTransaction({ policy: POLICY }) async #b() {} @ResourceTransaction async c() {} }`,
     [6133, "Idempotent"],
+  );
+  tidy.file(
+    "so is one that only a key reads",
+    `export const all = [JdbcTransaction, ResourceTransaction];
+     export class Subject { private region = "eu"; private spare = 1; constructor(private readonly shop: string) {}
+       @Deduplicated async a(id: IdempotencyKey) {}
+       @Idempotent({ key: "#root.target.region + #root.target.shop + #id + #p1.a + #b" })
+       async b(id: string, { a }: { a: 1 }, { b }: { b: 1 }, unread: string) {} }`,
+    [6133, "spare"],
+    [6133, "unread"],
   );
   tidy.run();
 }

@@ -82,7 +82,7 @@ export function readAttributes(context: Context, annotation: Annotation): Writte
   }
 
   const [first, ...others] = annotation.arguments;
-  if (first && first.getText() !== "undefined") addAll(first);
+  if (first && !(ts.isIdentifier(first) && first.text === "undefined")) addAll(first);
   others.forEach(refuse);
   for (const [name, { value, valueNode }] of Object.entries(attributes)) {
     if (value !== undefined) continue;

@@ -1,10 +1,14 @@
 import type ts from "typescript";
 import type { Compiler } from "../compiler.js";
+import { realParameters } from "../parameters.js";
 import { analyzerOf, type FileAnalysis } from "./analyze.js";
 import { annotationOf, compilerAllows, decoratorsOf } from "./annotations.js";
 import { outlineOf } from "./outline.js";
 
 const DECORATORS_NOT_VALID_HERE = 1206;
+
+/** The compiler's ways to say that a parameter or a private member is never read. */
+const UNUSED_CODES = new Set([6133, 6138, 6198]);
 
 /** The compiler's ways to say that an annotation has the wrong target or the wrong attributes. */
 const MISFIT_CODES = new Set([
@@ -13,7 +17,8 @@ const MISFIT_CODES = new Set([
 
 /**
  * The compiler's semantic diagnostics for `files`, which `check` gives, and the build errors. Left out is what the
- * compiler says against an annotation that is erased, or that has a build error to say it better.
+ * compiler says against an annotation that is erased, or that has a build error to say it better,
+ * and that a name is unused when a wrapper reads it.
  */
 export function withBuildErrors(
   ts: Compiler,
@@ -34,9 +39,20 @@ export function withBuildErrors(
   const analyses = new Map(decorated.map((file) => [file, analyzer.analyze(file)]));
   const kept = fromCompiler.filter((diagnostic) => {
     const analysis = diagnostic.file && analyses.get(diagnostic.file);
-    return !analysis || !isSuperseded(ts, analysis, diagnostic);
+    return !analysis || !(isSuperseded(ts, analysis, diagnostic) || isReadByKey(ts, analysis, diagnostic));
   });
   return [...kept, ...[...analyses.values()].flatMap(({ diagnostics }) => diagnostics)];
+}
+
+/** Whether the compiler calls a name unused that a key reads. */
+export function isReadByKey(ts: Compiler, { file, methods }: FileAnalysis, diagnostic: ts.Diagnostic): boolean {
+  const { code, start = 0, length = 0 } = diagnostic;
+  if (!UNUSED_CODES.has(code)) return false;
+  const reads = methods.flatMap(({ node, key, plan }) => {
+    const keyParameter = plan?.deduplicated && realParameters(ts, node)[plan.deduplicated.keyIndex];
+    return keyParameter?.name ?? key?.reads ?? [];
+  });
+  return reads.some((name) => name.pos < start + length && start < name.end && name.getSourceFile() === file);
 }
 
 function isSuperseded(ts: Compiler, analysis: FileAnalysis, { code, start = -1 }: ts.Diagnostic): boolean {

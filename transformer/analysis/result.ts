@@ -33,7 +33,10 @@ export function readResult(context: Context, method: Method, annotation: Annotat
   }
   const type = checker.getAwaitedType(returned) ?? checker.getAnyType();
   const isVoid = alternativesOf(type).every(({ flags }) => flags & (ts.TypeFlags.VoidLike | ts.TypeFlags.Never));
-  const overloads = checker.getTypeAtLocation(method).getCallSignatures();
+  const overloads = checker
+    .getTypeAtLocation(method)
+    .getCallSignatures()
+    .filter(({ declaration }) => declaration !== method);
   const promised = [type, ...overloads.flatMap((overload) => checker.getAwaitedType(overload.getReturnType()) ?? [])];
   return { type, promised, isVoid, place };
 }

@@ -9,9 +9,9 @@ const ORDERS = `import { Deduplicated, IdempotencyKey, Idempotent } from "oncewa
 import type { Placed } from "./event.js";
 export class Orders {
   @Idempotent({ key: "#event.ordrId" })
-  async onPlaced(event: Placed) { void event; }
+  async onPlaced(event: Placed, spare?: number) {}
   @Deduplicated({ policy: "" })
-  async cancel(@IdempotencyKey id: string) { void id; }
+  async cancel(@IdempotencyKey id: string) {}
 }
 const options = { deduplication: { commands: {} } };
 declare module "onceward" { interface Register { options: typeof options } }`;
@@ -57,6 +57,11 @@ for (const typescript of ["typescript", "typescript-5"]) {
 
       await open("src/event.ts", "export interface Placed { ordrId: string }");
       assert.deepEqual(await errors(), []);
+      const suggestions = await request("suggestionDiagnosticsSync", { file });
+      assert.deepEqual(
+        suggestions.map(({ text }) => text),
+        ["'spare' is declared but its value is never read."],
+      );
 
       const typed = { start: { line: 4, offset: 16 }, end: { line: 4, offset: 16 }, newText: "\nttl: '1h',\n" };
       await request("updateOpen", { changedFiles: [{ fileName: file, textChanges: [typed] }] });

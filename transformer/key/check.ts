@@ -2,7 +2,7 @@ import type ts from "typescript";
 import { Code, type Span } from "../codes.js";
 import type { Typing } from "../compiler.js";
 import { quote, suggest } from "../wording.js";
-import { memberNames, memberOf, resultOfCall } from "./members.js";
+import { declaredNames, memberNames, memberOf, resultOfCall } from "./members.js";
 import { resolveReference } from "./references.js";
 import { type Binary, type Comparison, type Expression, type Index, KeyFault, type Member } from "./syntax.js";
 import { anyValue, describe, either, type Kind, kindOf, mayBeMissing, type Value, valueOfType } from "./value.js";
@@ -12,6 +12,8 @@ export interface Findings {
   readonly faults: readonly KeyFault[];
   /** The JavaScript for each reference. */
   readonly references: ReadonlyMap<Expression, string>;
+  /** The declared names of the parameters and of the target's members that it reads. */
+  readonly reads: readonly ts.Node[];
   /** Comparisons of a number with a bigint, which `===` would never find equal. */
   readonly mixedComparisons: ReadonlySet<Expression>;
 }
@@ -28,6 +30,7 @@ const KEY_KINDS: Kind[] = ["string", "number", "bigint"];
 class KeyCheck implements Findings {
   readonly faults: KeyFault[] = [];
   readonly references = new Map<Expression, string>();
+  readonly reads: ts.Node[] = [];
   readonly mixedComparisons = new Set<Expression>();
 
   constructor(
@@ -53,6 +56,7 @@ class KeyCheck implements Findings {
         const resolved = resolveReference(this.typing, this.method, node);
         if (resolved instanceof KeyFault) return this.#report(resolved.code, resolved.span, resolved.message);
         this.references.set(node, resolved.code);
+        if (resolved.name) this.reads.push(resolved.name);
         return resolved.value;
       }
       case "literal":
@@ -107,6 +111,7 @@ class KeyCheck implements Findings {
   #member(node: Member | Index, receiver: Value, name: string, span: Span): Value {
     const seesPrivate = node.receiver.kind === "target";
     const member = memberOf(this.typing, receiver, name, seesPrivate);
+    if (seesPrivate) this.reads.push(...declaredNames(this.typing, receiver, name));
     if (member) return member;
     const advice = suggest(name, memberNames(this.typing, receiver, seesPrivate), "It has");
     const message = `${quote(name)} is not a member of ${describe(this.typing, receiver)}. ${advice}`;

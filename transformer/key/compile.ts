@@ -8,6 +8,8 @@ import { KeyFault } from "./syntax.js";
 export interface CompiledKey {
   /** JavaScript for a `KeyFunction`, valid inside the method. */
   readonly code: string;
+  /** The declared names of what it reads. */
+  readonly reads: readonly ts.Node[];
   readonly readsArguments: boolean;
 }
 
@@ -21,5 +23,5 @@ export function compileKey(
   const findings = checkKey(typing, method, source, key);
   if (findings.faults.length > 0) return { faults: findings.faults };
   const readsArguments = [...findings.references.values()].some((code) => code.startsWith("arguments["));
-  return { code: printKey(key, findings), readsArguments };
+  return { code: printKey(key, findings), reads: findings.reads, readsArguments };
 }

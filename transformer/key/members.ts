@@ -26,6 +26,10 @@ export function memberNames(typing: Typing, receiver: Value, seesPrivate: boolea
   return [...new Set(usable.map(({ name }) => name))];
 }
 
+export function declaredNames({ ts }: Typing, receiver: Value, name: string): ts.Node[] {
+  return receiver.types.flatMap((type) => ts.getNameOfDeclaration(type.getProperty(name)?.valueDeclaration) ?? []);
+}
+
 function memberOfType(
   typing: Typing,
   type: ts.Type,

@@ -10,6 +10,8 @@ export interface Resolved {
   /** JavaScript that reads it from within the method. */
   readonly code: string;
   readonly value: Value;
+  /** Where it is declared, if it is a parameter. */
+  readonly name?: ts.BindingName;
 }
 
 export function resolveReference(
@@ -43,7 +45,7 @@ function resolveBinding(typing: Typing, name: ts.Identifier): Resolved {
   const isNullable = declaration.initializer
     ? value.isNullable && checker.isTypeAssignableTo(checker.getNullType(), checker.getTypeAtLocation(name))
     : value.isNullable;
-  return { code: name.text, value: { ...value, isNullable } };
+  return { code: name.text, name, value: { ...value, isNullable } };
 }
 
 function resolvePosition(
@@ -69,14 +71,18 @@ function resolvePosition(
   const code = `arguments[${index}]`;
   const type = checker.getTypeAtLocation(parameter);
   if (!parameter.dotDotDotToken) {
-    return { code, value: valueOfType(typing, type, isOptional(ts, parameter) || parameter.initializer !== undefined) };
+    return {
+      code,
+      name: parameter.name,
+      value: valueOfType(typing, type, isOptional(ts, parameter) || parameter.initializer !== undefined),
+    };
   }
   const elements = valueOfType(typing, type).types.map((list) => {
     const slot = list.getProperty(String(index - parameters.length + 1));
     const element = slot ? checker.getTypeOfSymbol(slot) : list.getNumberIndexType();
     return element ? valueOfType(typing, element) : anyValue(typing);
   });
-  return { code, value: either(elements) };
+  return { code, name: parameter.name, value: either(elements) };
 }
 
 function isOptional(ts: Compiler, declaration: ts.Declaration): boolean {
