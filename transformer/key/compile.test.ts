@@ -26,7 +26,7 @@ function keyFunction(code: string, given: object) {
 
 function evaluate(source: string, given: object, part = (value: unknown) => value) {
   const compiled = compile(source);
-  assert.ok("code" in compiled, `${source}: ${JSON.stringify(compiled)}`);
+  if ("faults" in compiled) assert.fail(`${source}: ${JSON.stringify(compiled.faults)}`);
   return keyFunction(compiled.code, given)(part);
 }
 
