@@ -19,17 +19,24 @@ export async function reserveKey(engine: RecordEngine, frame: Frame, request: Re
     // In turn, because a record in a sibling's open savepoint may yet be rolled back.
     const found = await frame.inTurn(async () => {
       const earlier = keys.get(id);
-      if (!earlier) return { key: keys.add(id) };
-      return earlier.record ? { record: earlier.record } : { finished: earlier.finished.then(() => true) };
+      if (!earlier) return { key: keys.add(id, frame) };
+      return earlier.record ? { record: earlier.record } : { running: earlier };
     });
     if (found.key) return { key: found.key };
     if (found.record) {
       frame.use();
       return { record: found.record };
     }
-    const patience = Math.max(request.waitTimeout, request.lease);
-    if (isOwnCaller(id) || !(await within(patience, found.finished))) throw engine.refuseInFlight(request);
+    // From inside a savepoint, this call may be what keeps the first one from the connection.
+    const mayBlockIt = isInSavepointUnder(frame, found.running.frame);
+    const patience = Math.max(request.waitTimeout, mayBlockIt ? 0 : request.lease);
+    const finished = found.running.finished.then(() => true);
+    if (isOwnCaller(id) || !(await within(patience, finished))) throw engine.refuseInFlight(request);
   }
+}
+
+function isInSavepointUnder({ parent }: Frame, other: Frame): boolean {
+  return parent !== undefined && (parent === other || isInSavepointUnder(parent, other));
 }
 
 function isOwnCaller(id: string): boolean {

@@ -47,5 +47,5 @@ export async function runAutonomous(
 function reserveIn(frame: Frame, outcomes: Outcomes, request: RecordRequest): Reservation | Promise<Reservation> {
   const { keys } = frame.transaction;
   const { id } = request.identity;
-  return keys.get(id) ? reserveKey(outcomes.engine, frame, request) : { key: keys.add(id) };
+  return keys.get(id) ? reserveKey(outcomes.engine, frame, request) : { key: keys.add(id, frame) };
 }

@@ -2,7 +2,7 @@ import { Call } from "../context/call.js";
 import { currentContext } from "../context/context.js";
 import { TransactionBoundaryError } from "../errors.js";
 import type { Hold } from "../records/hold.js";
-import { RELEASED, type Settlement } from "../records/store.js";
+import { RELEASED, type Settlement, type StoredRecord } from "../records/store.js";
 import type { Body } from "../transactions/boundary.js";
 import type { Ending, Frame } from "../transactions/frame.js";
 import type { KeyInUse } from "../transactions/keys-in-use.js";
@@ -55,15 +55,19 @@ export async function runHeld<Result>(run: HeldRun, body: Body<Result>): Promise
 
   const isResult = settlement.state === "completed" || settlement.state === "failed";
   const used = isResult ? call.usedFrames : [];
+  const closed = used.find((frame) => frame.isClosed);
   // A savepoint that a result does not depend on would hold its record back until the outermost commit.
   if (used.length === 0 && (!ownFrame || (isResult && ownFrame.parent))) {
     await hold.settle(settlement);
     key?.giveUp();
   } else {
+    const { state, payload } = settlement;
+    const { fingerprint } = hold.request;
+    if (isResult && !closed) key?.publish({ state: state as StoredRecord["state"], payload, fingerprint });
     await followFrames(run, used, settlement, ended);
   }
   if ("error" in ended && !(claimFrame && isResult)) throw ended.error;
-  for (const frame of used) frame.assertOpen();
+  closed?.assertOpen();
   return ended;
 }
 
@@ -84,10 +88,6 @@ async function followFrames(run: HeldRun, used: Frame[], intended: Settlement, e
     key?.giveUp();
   }
 
-  const { state, payload } = intended;
-  if ((state === "completed" || state === "failed") && !used.some((frame) => frame.isClosed)) {
-    key?.publish({ state, payload, fingerprint: request.fingerprint });
-  }
   for (const frame of frames) {
     // A frame that closed under a running body has rolled back, or at least holds none of the body's later work.
     if (frame.isClosed) await follow(frame, { outcome: "rolled-back", cause: frame.doom });

@@ -1,8 +1,11 @@
 import type { StoredRecord } from "../records/store.js";
 import { deferred } from "../support/deferred.js";
+import type { Frame } from "./frame.js";
 
 /** A key that a call in the transaction is running, or has run without the result being public yet. */
 export interface KeyInUse {
+  /** Where the call began. */
+  readonly frame: Frame;
   readonly record: StoredRecord | undefined;
   /** Resolves when there is a record, or the key has been given up. */
   readonly finished: Promise<void>;
@@ -21,11 +24,12 @@ export class KeysInUse {
     return this.#keys?.get(id);
   }
 
-  add(id: string): KeyInUse {
+  add(id: string, frame: Frame): KeyInUse {
     this.#keys ??= new Map();
     const keys = this.#keys;
     const { promise, resolve } = deferred();
     const key = {
+      frame,
       record: undefined as StoredRecord | undefined,
       finished: promise,
       publish: (record: StoredRecord): void => {

@@ -77,6 +77,13 @@ export class Ledger {
     );
   }
 
+  /** How many requests `action` sends, leaving out the background purge and the opening of connections. */
+  async roundTrips(action: () => Promise<unknown>): Promise<number> {
+    this.proxy.sent = [];
+    await action();
+    return this.proxy.sent.filter((chunk) => /^[PQ]/.test(chunk) && !chunk.includes("purge")).length;
+  }
+
   async openTransactions(): Promise<number> {
     const text = `select from pg_stat_activity
       where datname = current_database() and backend_type = 'client backend' and xact_start is not null and pid <> pg_backend_pid()`;

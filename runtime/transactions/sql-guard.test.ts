@@ -50,15 +50,11 @@ const ALLOWED = [
 ];
 
 test("what would end the transaction or outlive it is refused before it is sent", async () => {
-  await ledger.transaction(async () => {
-    ledger.proxy.sent = [];
+  const attempts = async () => {
     for (const text of REFUSED) assert.instance(await sql(text).catch((e) => e), TransactionBoundaryError, text);
     await rejection(sql("select set_config('app.user', $1, $2)", ["a", false]), TransactionBoundaryError);
-    assert.equal(
-      ledger.proxy.sent.filter((chunk) => !chunk.includes("purge")),
-      [],
-    );
-  });
+  };
+  assert.is(await ledger.transaction(() => ledger.roundTrips(attempts)), 0);
 });
 
 test("what only looks like that is let through", async () => {
