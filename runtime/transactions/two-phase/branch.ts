@@ -2,11 +2,12 @@ import type { ResourcePolicy } from "../../configuration/settings.js";
 import { runDetached } from "../../context/context.js";
 import { LockTimeoutError } from "../../errors.js";
 import { MAX_TIMER_MS } from "../../support/time.js";
-import type { Database, Reply, Session, Statement } from "../database.js";
+import type { Reply, Session, Statement } from "../database.js";
 import { GuardedConnection } from "../guarded-connection.js";
 import { sqlState } from "../sql-state.js";
 import type { Transaction } from "../transaction.js";
 import { finishing, finishPrepared } from "./prepared.js";
+import type { Site } from "./site.js";
 
 const BEGIN: Statement = { text: "begin isolation level read committed" };
 const LOCK_FAILURES: readonly unknown[] = ["55P03", "40P01"];
@@ -23,12 +24,12 @@ export class Branch {
     transaction: Transaction,
     policy: ResourcePolicy,
     readonly participant: string,
-    readonly database: Database,
+    readonly site: Site,
     preparedName: string,
   ) {
     this.#policy = policy;
     this.#preparedName = preparedName;
-    this.connection = new GuardedConnection(transaction, database, () => runDetached(() => this.#open()));
+    this.connection = new GuardedConnection(transaction, site.database, () => runDetached(() => this.#open()));
     this.connection.translateError = (error) => this.#translate(error);
   }
 
@@ -41,7 +42,8 @@ export class Branch {
 
   /** Resolves only if the participant has truly prepared. */
   async prepare(): Promise<void> {
-    const { connection, database } = this;
+    const { connection } = this;
+    const { database } = this.site;
     const prepare = { text: `prepare transaction '${this.#preparedName}'` };
     // Only the role that prepared can finish. Deferred triggers run first, under whichever role the body had set.
     const statements = connection.isUsed
@@ -63,22 +65,22 @@ export class Branch {
       ?.sendPromptly([finishing(this.#preparedName, true)])
       .catch(() => undefined);
     this.connection.release();
-    if (!committed) await finishPrepared(this.database, this.#preparedName, true);
+    if (!committed) await finishPrepared(this.site.database, this.#preparedName, true);
   }
 
   async rollback(): Promise<void> {
     await this.connection.rollback();
-    if (this.#mayBePrepared) await finishPrepared(this.database, this.#preparedName, false);
+    if (this.#mayBePrepared) await finishPrepared(this.site.database, this.#preparedName, false);
   }
 
   async #open(): Promise<Session> {
     return this.#beginsWithStatement
-      ? await this.database.acquire()
-      : (await this.database.begin(this.#beginning())).session;
+      ? await this.site.database.acquire()
+      : (await this.site.database.begin(this.#beginning())).session;
   }
 
   #beginning(): Statement[] {
-    if (this.database.isSingleSession) return [BEGIN];
+    if (this.site.database.isSingleSession) return [BEGIN];
     const [lock, idle] = [this.#policy.lockTimeout, this.#policy.timeout].map((ms) => Math.min(ms, MAX_TIMER_MS));
     // The last frees the locks of an owner that has stalled, and so cannot enforce its own timeout.
     return [

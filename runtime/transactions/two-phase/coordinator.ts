@@ -7,9 +7,10 @@ import { type Boundary, joinBoundary, plainBoundary } from "../boundary.js";
 import type { KyselyFactory } from "../kysely.js";
 import type { ResourceContext } from "../managed-transaction.js";
 import { Admission } from "./admission.js";
+import type { Protocol } from "./protocol.js";
 import type { Recovery } from "./recovery.js";
 import { resourceContext } from "./resource-context.js";
-import { type Protocol, ResourceTransaction } from "./resource-transaction.js";
+import { ResourceTransaction } from "./resource-transaction.js";
 import { ResourceTransactions } from "./resource-transactions.js";
 
 const RECOVERY_INTERVAL_MS = 2000;
@@ -42,7 +43,7 @@ export class Coordinator {
     }
     frame.assertOpen();
     const open = this.#open();
-    if (open?.tenant === tenant && open) return joinBoundary(frame);
+    if (open && open.tenant === tenant) return joinBoundary(frame);
     const fault = open ? "another tenant's transaction" : `the open transaction of policy "${frame.transaction.name}"`;
     throw new TransactionBoundaryError(`@ResourceTransaction of policy "${policy.name}" cannot join ${fault}.`);
   }

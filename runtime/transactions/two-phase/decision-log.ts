@@ -3,13 +3,13 @@ import { Batcher } from "../../sql/batcher.js";
 import type { Database } from "../database.js";
 import type { Label } from "./label.js";
 
-export const UPKEEP_BATCH = 2000;
+const UPKEEP_BATCH = 2000;
 
 export interface Proposal extends Omit<Label, "timeout"> {
   /** `abort` comes from the owner, which will not go on to commit. `presumed-abort` comes from recovery. */
   readonly verdict: "commit" | "abort" | "presumed-abort";
-  /** Those that must confirm a commit. */
-  readonly participants: readonly string[];
+  /** The tags of those that must confirm a commit. */
+  readonly sites: readonly string[];
 }
 
 export interface Decision extends Omit<Label, "timeout"> {
@@ -36,10 +36,15 @@ export class DecisionLog {
     return ids.length === 0 ? [] : await this.#select("id = any($1)", [plainArray(ids, String)]);
   }
 
-  /** The commits that wait on one of `participants`. */
-  unconfirmed(policy: string, participants: readonly string[]): Promise<Decision[]> {
-    const condition = "policy = $1 and confirmed_at is null and verdict = 'commit' and participants ?| $2";
-    return this.#select(condition, [policy, textArray(participants, String)]);
+  /** Whether each transaction is committed, by id. An undecided one is absent. */
+  async verdicts(transactions: readonly Pick<Label, "transactionId">[]): Promise<Map<string, boolean>> {
+    const decisions = await this.read(transactions.map(({ transactionId }) => transactionId));
+    return new Map(decisions.map(({ transactionId, isCommitted }) => [transactionId, isCommitted]));
+  }
+
+  /** The commits that `site` may not have finished. */
+  unconfirmed(policy: string, site: string): Promise<Decision[]> {
+    return this.#select("policy = $1 and confirmed_at is null and verdict = 'commit' and sites ? $2", [policy, site]);
   }
 
   /** The coordinator's time, as a number that no session setting changes. */
@@ -49,8 +54,8 @@ export class DecisionLog {
   }
 
   /**
-   * Confirms the commits that were decided before `surveyedAt`, and of which the `reached` participants then held
-   * nothing prepared. It drops those confirmed over a week ago, and says whether there is more to do.
+   * Confirms the commits that were decided before `surveyedAt`, and of which the `reached` sites then held
+   * nothing. It drops those confirmed over a week ago, and says whether there is more to do.
    */
   async tidy(
     policy: string,
@@ -73,7 +78,7 @@ export class DecisionLog {
         plainArray(proposals, (proposal) => proposal.verdict),
         plainArray(proposals, (proposal) => proposal.policy),
         textArray(proposals, (proposal) => proposal.tenant),
-        textArray(proposals, (proposal) => JSON.stringify(proposal.participants)),
+        textArray(proposals, (proposal) => JSON.stringify(proposal.sites)),
       ],
     });
     const committed = new Set(rows.map(([id]) => id));

@@ -1,7 +1,11 @@
+import { hash } from "node:crypto";
 import { digest } from "../../support/digest.js";
 
-/** PostgreSQL allows a prepared transaction's name 199 bytes. This much tenant fits beside the rest. */
-const MAX_TENANT_BYTES = 75;
+/**
+ * PostgreSQL allows a prepared transaction's name 199 bytes, so a longer tenant id is hashed. The hash is one byte
+ * longer than this, so that no tenant can pass for another by taking it as an id.
+ */
+const MAX_TENANT_BYTES = 70;
 
 /** All that recovery needs to know of a transaction. It travels in the name of each prepared branch. */
 export interface Label {
@@ -18,9 +22,10 @@ export function policyTag(name: string): string {
   return digest(name).slice(0, 8);
 }
 
-/** The tenant's id, or a digest of one that is too long. */
+/** The tenant's id, or a hash of one that is too long. */
 export function tenantTag(tenant: string | undefined): string | undefined {
-  return tenant !== undefined && Buffer.byteLength(tenant) > MAX_TENANT_BYTES ? digest(tenant) : tenant;
+  if (tenant === undefined || Buffer.byteLength(tenant) <= MAX_TENANT_BYTES) return tenant;
+  return `sha256:${hash("sha256", tenant)}`;
 }
 
 /** What the names of one coordinator's prepared transactions start with. */

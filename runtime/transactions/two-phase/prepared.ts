@@ -9,8 +9,6 @@ const MAX_BUSY_RETRIES = 15;
 
 export interface PreparedBranch extends Label {
   readonly name: string;
-  readonly participant: string;
-  readonly database: Database;
   readonly age: number;
 }
 
@@ -35,11 +33,7 @@ export async function finishPrepared(database: Database, name: string, isCommitt
 }
 
 /** This coordinator's prepared transactions in one participant. The view lists those of the whole cluster. */
-export async function listPrepared(
-  coordinatorId: string,
-  participant: string,
-  database: Database,
-): Promise<PreparedBranch[]> {
+export async function listPrepared(coordinatorId: string, database: Database): Promise<PreparedBranch[]> {
   const { rows } = await database.execute({
     text: `select gid, extract(epoch from clock_timestamp() - prepared) * 1000 from pg_prepared_xacts
            where database = current_database() and starts_with(gid, $1)`,
@@ -48,6 +42,6 @@ export async function listPrepared(
   return rows.flatMap(([gid, age]) => {
     const name = String(gid);
     const label = parsePreparedName(name);
-    return label ? [{ ...label, name, participant, database, age: Number(age) }] : [];
+    return label ? [{ ...label, name, age: Number(age) }] : [];
   });
 }

@@ -1,9 +1,17 @@
 import { currentContext } from "../../context/context.js";
-import { InvalidArgumentError, LimitExceededError, TransactionBoundaryError } from "../../errors.js";
+import {
+  InvalidArgumentError,
+  LimitExceededError,
+  OncewardError,
+  StoreUnavailableError,
+  TransactionBoundaryError,
+} from "../../errors.js";
 import { nameFault } from "../../plan/limits.js";
 import { digest } from "../../support/digest.js";
+import { messageOf } from "../../support/warn.js";
 import type { KyselyFactory } from "../kysely.js";
 import type { ResourceContext } from "../managed-transaction.js";
+import { isRefusal } from "../sql-state.js";
 import type { Branch } from "./branch.js";
 import type { ResourceTransaction } from "./resource-transaction.js";
 
@@ -14,9 +22,9 @@ const MAX_OPERATIONS = 100_000;
 export function resourceContext(transaction: ResourceTransaction, kysely: () => KyselyFactory): ResourceContext {
   const { root, tenant, protocol } = transaction;
 
-  /** A refused operation dooms the transaction, so that a body which catches the error cannot commit the rest. */
-  function refuse(error: Error): never {
-    root.markRollbackOnly("one of its operations was refused", error);
+  /** A failed operation dooms the transaction, so that a body which catches the error cannot commit the rest. */
+  function refuse(error: unknown): never {
+    root.markRollbackOnly("one of its operations failed", error);
     throw error;
   }
 
@@ -30,7 +38,7 @@ export function resourceContext(transaction: ResourceTransaction, kysely: () => 
     if (branch) return branch;
     const known = [...protocol.policy.participants.keys()].map((name) => JSON.stringify(name)).join(", ");
     const fault = `is not a participant of policy "${transaction.name}" (it has ${known})`;
-    return refuse(new InvalidArgumentError(`${JSON.stringify(participant)} ${fault}.`));
+    return refuse(new InvalidArgumentError(`${JSON.stringify(String(participant))} ${fault}.`));
   }
 
   async function operate(
@@ -46,8 +54,13 @@ export function resourceContext(transaction: ResourceTransaction, kysely: () => 
       refuse(new LimitExceededError(`One resource transaction can read, write and delete ${MAX_OPERATIONS} times.`));
     }
     const id = digest(`${tenant ?? ""}\0${key}`);
-    const { rows } = await branch.send({ text: `select ${protocol.quotedSchema}.${call}`, values: [id, ...values] });
-    return rows[0]?.[0] ?? undefined;
+    try {
+      const { rows } = await branch.send({ text: `select ${protocol.quotedSchema}.${call}`, values: [id, ...values] });
+      return rows[0]?.[0] ?? undefined;
+    } catch (cause) {
+      if (cause instanceof OncewardError || isRefusal(cause)) refuse(cause);
+      refuse(new StoreUnavailableError(`Participant "${participant}" did not answer: ${messageOf(cause)}.`, { cause }));
+    }
   }
 
   function checkValue(value: unknown): void {

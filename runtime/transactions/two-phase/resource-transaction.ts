@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { performance } from "node:perf_hooks";
-import type { ResourcePolicy } from "../../configuration/settings.js";
 import { CommitUnknownError } from "../../errors.js";
 import { Lease } from "../../records/lease.js";
 import { ignore } from "../../support/deferred.js";
@@ -9,20 +8,12 @@ import { messageOf, warn } from "../../support/warn.js";
 import type { Database } from "../database.js";
 import { Transaction } from "../transaction.js";
 import { Branch } from "./branch.js";
-import type { DecisionLog, Proposal } from "./decision-log.js";
+import type { Proposal } from "./decision-log.js";
 import { type Label, preparedName, tenantTag } from "./label.js";
+import type { Protocol } from "./protocol.js";
 
 /** How long to keep asking a coordinator that does not answer. The participants hold their locks meanwhile. */
 const DECISION_PATIENCE_MS = 3000;
-
-/** What the transactions of one policy share. */
-export interface Protocol {
-  readonly policy: ResourcePolicy;
-  readonly policyTag: string;
-  readonly coordinatorId: string;
-  readonly quotedSchema: string;
-  readonly log: DecisionLog;
-}
 
 /** Two-phase commit: prepare in parallel, one durable decision, commit in parallel. */
 export class ResourceTransaction extends Transaction {
@@ -53,11 +44,11 @@ export class ResourceTransaction extends Transaction {
 
   /** Undefined for a name that the policy does not register. */
   branch(participant: string): Branch | undefined {
-    const { policy, coordinatorId } = this.protocol;
-    const database = policy.participants.get(participant);
-    if (database && !this.#branches.has(participant)) {
+    const { policy, participants, coordinatorId } = this.protocol;
+    const site = participants.get(participant);
+    if (site && !this.#branches.has(participant)) {
       const name = preparedName(coordinatorId, this.label, this.#branches.size);
-      this.#branches.set(participant, new Branch(this, policy, participant, database, name));
+      this.#branches.set(participant, new Branch(this, policy, participant, site, name));
     }
     return this.#branches.get(participant);
   }
@@ -73,11 +64,16 @@ export class ResourceTransaction extends Transaction {
         .prepare()
         .catch((error) => this.root.markRollbackOnly(`participant "${branch.participant}" could not prepare`, error)),
     );
-    await Promise.all([...votes, ...this.#stakeRecords()]);
+    await Promise.all(votes);
+    // Not alongside the votes: a branch that failed to prepare still holds an embedded store's only session.
+    const stakes = this.root.doom ? [] : this.#stakeRecords();
+    if (stakes.length > 0) await Promise.all(stakes);
     if (this.root.doom) throw this.root.doom;
 
+    const sites = branches.map(({ site }) => site.tag);
+    if (stakes.length > 0 && this.protocol.store) sites.push(this.protocol.store.tag);
     this.#phase = "undecided";
-    const isCommitted = await this.#learnDecision();
+    const isCommitted = await this.#learnDecision(sites);
     this.#phase = "running";
     if (!isCommitted) {
       this.root.markRollbackOnly("recovery had aborted it, after waiting longer than its timeout for a decision");
@@ -94,7 +90,7 @@ export class ResourceTransaction extends Transaction {
     } else {
       // Only this owner can decide to commit, so it may roll back without waiting for its abort to be recorded.
       const rollbacks = [...this.#branches.values()].map((branch) => branch.rollback().catch(ignore));
-      await Promise.all([...rollbacks, this.#propose("abort").catch(ignore)]);
+      await Promise.all([...rollbacks, this.#propose("abort", []).catch(ignore)]);
     }
     this.#end();
   }
@@ -110,20 +106,19 @@ export class ResourceTransaction extends Transaction {
 
   /** Stores the results that depend on this transaction, so that their records follow the decision after a crash. */
   #stakeRecords(): Promise<void>[] {
-    const stake = { ...this.label, coordinator: this.protocol.coordinatorId };
-    return this.root.dependents.map(async ({ hold, settlement }) => {
-      if (!(hold instanceof Lease) || settlement.state !== "completed") return;
-      await hold
-        .stake(settlement.payload, stake)
+    return this.root.dependents.flatMap(({ hold, settlement }) => {
+      if (!(hold instanceof Lease) || settlement.state !== "completed") return [];
+      return hold
+        .stake(settlement.payload, { ...this.label, coordinator: this.protocol.coordinatorId })
         .catch((error) => this.root.markRollbackOnly("its result could not be stored", error));
     });
   }
 
-  async #learnDecision(): Promise<boolean> {
+  async #learnDecision(sites: readonly string[]): Promise<boolean> {
     const deadline = performance.now() + DECISION_PATIENCE_MS;
     for (let attempt = 0; ; attempt++) {
       try {
-        return await this.#propose("commit");
+        return await this.#propose("commit", sites);
       } catch (cause) {
         if (performance.now() > deadline) {
           const { transactionId } = this.label;
@@ -135,12 +130,8 @@ export class ResourceTransaction extends Transaction {
     }
   }
 
-  #propose(verdict: Proposal["verdict"]): Promise<boolean> {
-    return this.protocol.log.decide({
-      ...this.label,
-      verdict,
-      participants: this.#touched.map(({ participant }) => participant),
-    });
+  #propose(verdict: Proposal["verdict"], sites: readonly string[]): Promise<boolean> {
+    return this.protocol.log.decide({ ...this.label, verdict, sites });
   }
 
   #end(): void {

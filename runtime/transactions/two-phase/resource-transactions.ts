@@ -3,8 +3,9 @@ import type { AuthorizationRequest } from "../../configuration/options.js";
 import { currentTenant } from "../../context/tenant.js";
 import { NotAuthorizedError } from "../../errors.js";
 import { type Label, tenantTag } from "./label.js";
+import type { Protocol } from "./protocol.js";
 import type { Recovery, Survey } from "./recovery.js";
-import type { Protocol } from "./resource-transaction.js";
+import type { Waiting } from "./site.js";
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
@@ -13,10 +14,10 @@ export interface TransactionStatus {
   readonly state: "committed" | "aborted" | "in-doubt" | "not-found";
 }
 
-/** A transaction that some participant has not finished. */
+/** A transaction that some participant, or a record that follows it, has not finished. */
 export interface InDoubtTransaction extends TransactionStatus {
   readonly transactionId: string;
-  /** A tenant's id of over 75 bytes is given as a digest, which `withTenant` accepts here in its place. */
+  /** An id of over 70 bytes is given as `sha256:` and its hash in hex. */
   readonly tenant: string | undefined;
   /** The participants that hold it prepared, or that could not be asked. */
   readonly participants: readonly string[];
@@ -36,28 +37,27 @@ export class ResourceTransactions {
   }
 
   /** The decision, which is kept until a week after all participants have confirmed it. */
-  status(transactionId: string): Promise<TransactionStatus> {
+  status(id: string): Promise<TransactionStatus> {
+    const transactionId = canonicalId(id);
     return this.#authorized({ action: "status", transactionId }, (isVisible) => this.#status(transactionId, isVisible));
   }
 
   /** The transactions that are undecided, or decided and still to be finished somewhere. */
   listInDoubt({ allTenants }: { readonly allTenants?: boolean } = {}): Promise<InDoubtTransaction[]> {
-    const request = { action: "listInDoubt", transactionId: undefined, ...(allTenants && { allTenants }) } as const;
-    return this.#authorized(request, async (isVisible) => {
+    const scope = allTenants === true && { allTenants };
+    return this.#authorized({ action: "listInDoubt", transactionId: undefined, ...scope }, async (isVisible) => {
       const { log, policyTag } = this.#protocol;
-      const { branches, unreached } = await this.#recovery.survey();
-      const waiting = branches.map((branch) => ({ label: branch as Omit<Label, "timeout">, at: branch.participant }));
-      for (const at of unreached.keys()) {
-        for (const label of await log.unconfirmed(policyTag, [at])) waiting.push({ label, at });
+      const survey = await this.#recovery.survey();
+      const waiting: Omit<Waiting, "timeout" | "age" | "finish">[] = [...survey.waiting];
+      for (const site of survey.unreached.keys()) {
+        for (const decision of await log.unconfirmed(policyTag, site.tag)) waiting.push({ ...decision, site });
       }
 
-      const visible = waiting.filter(({ label }) => isVisible(label));
-      const decisions = await log.read(visible.map(({ label }) => label.transactionId));
-      const verdicts = new Map(decisions.map(({ transactionId, isCommitted }) => [transactionId, isCommitted]));
+      const visible = waiting.filter(isVisible);
+      const verdicts = await log.verdicts(visible);
       const listed = new Map<string, InDoubtTransaction>();
-      for (const { label, at } of visible) {
-        const { transactionId, tenant } = label;
-        const participants = [...(listed.get(transactionId)?.participants ?? []), at];
+      for (const { transactionId, tenant, site } of visible) {
+        const participants = (listed.get(transactionId)?.participants ?? []).concat(site.participant ?? []);
         listed.set(transactionId, { transactionId, tenant, state: stateOf(verdicts.get(transactionId)), participants });
       }
       return [...listed.values()];
@@ -65,25 +65,27 @@ export class ResourceTransactions {
   }
 
   /** Does now what background recovery would: follows the decision, or aborts if there is none after `timeout`. */
-  recover(transactionId: string): Promise<TransactionStatus> {
+  recover(id: string): Promise<TransactionStatus> {
+    const transactionId = canonicalId(id);
     return this.#authorized({ action: "recover", transactionId }, async (isVisible) => {
       const survey = await this.#recovery.survey();
-      const before = await this.#status(transactionId, isVisible, survey);
-      if (before.state === "not-found") return before;
-      await this.#recovery.finish(survey.branches, { only: transactionId });
+      await this.#recovery.finish(
+        survey.waiting.filter((each) => each.transactionId === transactionId && isVisible(each)),
+      );
       return await this.#status(transactionId, isVisible, survey);
     });
   }
 
+  /** Another tenant's transaction takes the same path as one that never was, so that not even an error tells of it. */
   async #status(transactionId: string, isVisible: Visibility, survey?: Survey): Promise<TransactionStatus> {
     if (!UUID.test(transactionId)) return { state: "not-found" };
     const [decision] = await this.#protocol.log.read([transactionId]);
-    if (decision) return { state: isVisible(decision) ? stateOf(decision.isCommitted) : "not-found" };
+    if (decision && isVisible(decision)) return { state: stateOf(decision.isCommitted) };
     // The log is read again after the survey, since the transaction may finish between the two.
     if (!survey) return await this.#status(transactionId, isVisible, await this.#recovery.survey());
 
-    const branch = survey.branches.find((each) => each.transactionId === transactionId);
-    if (branch) return { state: isVisible(branch) ? "in-doubt" : "not-found" };
+    if (survey.waiting.some((each) => each.transactionId === transactionId && isVisible(each)))
+      return { state: "in-doubt" };
     for (const error of survey.unreached.values()) throw error;
     return { state: "not-found" };
   }
@@ -107,6 +109,11 @@ export class ResourceTransactions {
 }
 
 type Visibility = (label: Pick<Label, "policy" | "tenant">) => boolean;
+
+/** An id is often pasted from a log or a ticket. */
+function canonicalId(id: unknown): string {
+  return String(id).trim().toLowerCase();
+}
 
 function stateOf(isCommitted: boolean | undefined): TransactionStatus["state"] {
   if (isCommitted === undefined) return "in-doubt";
