@@ -13,6 +13,7 @@ const classTraits = perClass((prototypes) => {
     hasGetters: members.some(([, member]) => member.get),
     hidesState:
       prototypes.some((prototype) => Symbol.toStringTag in prototype || Symbol.asyncIterator in prototype) ||
+      prototypes.some(holdsInheritedData) ||
       members.some(([name, { value }]) => name === "constructor" && HIDDEN_STATE.test(String(value))),
   };
 });
@@ -49,8 +50,14 @@ function objectForm(value: object, depth: number): string {
   if (depth > MAX_DEPTH) throw UnsupportedValue.tooDeep();
   if (Array.isArray(value)) return `[${itemForms(value, depth).join("")}]`;
   const { isClass, hasGetters, hidesState } = classTraits(value);
+  const bytes = isClass ? bytesOf(value) : undefined;
+  if (bytes) return `B${bytes.kind}:${bytes.content.toString("base64")};`;
   const builtIn = isClass ? builtInForm(value, depth) : undefined;
-  if (builtIn) return builtIn;
+  if (builtIn) {
+    // Such as the time zone that a subclass of Date adds.
+    const added = Object.keys(value).sort();
+    return added.length === 0 ? builtIn : `X${builtIn}${fieldsForm(value, added, depth)}`;
+  }
 
   const names = Object.getOwnPropertyNames(value).sort();
   const isHidden = hidesState || (hasGetters && names.length === 0) || hasSymbolFields(value);
@@ -71,9 +78,7 @@ function builtInForm(value: object, depth: number): string | undefined {
   if (types.isSet(value)) return `S${itemForms(value, depth).sort().join("")};`;
   if (types.isRegExp(value)) return `R${stringForm(String(value))}`;
   if (value instanceof URL) return `U${stringForm(value.href)}`;
-  if (value instanceof URLSearchParams) return `Q${stringForm(String(value))}`;
-  const bytes = bytesOf(value);
-  return bytes && `B${bytes.kind}:${bytes.content.toString("base64")};`;
+  return value instanceof URLSearchParams ? `Q${stringForm(String(value))}` : undefined;
 }
 
 function itemForms(items: Iterable<unknown>, depth: number): string[] {
@@ -103,5 +108,13 @@ function fieldsForm(value: object, sortedNames: string[], depth: number): string
 function hasSymbolFields(value: object): boolean {
   return Object.getOwnPropertySymbols(value).some((symbol) =>
     Object.prototype.propertyIsEnumerable.call(value, symbol),
+  );
+}
+
+/** True of the `defaults` in `Object.create(defaults)`, which unlike a class's prototype may differ from call to call. */
+function holdsInheritedData(prototype: object): boolean {
+  if (Object.hasOwn(prototype, "constructor")) return false;
+  return Object.values(Object.getOwnPropertyDescriptors(prototype)).some(
+    ({ value }) => value !== undefined && typeof value !== "function",
   );
 }

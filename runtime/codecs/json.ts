@@ -1,5 +1,5 @@
 import type { Codec } from "./payload-codec.js";
-import { isPlainData } from "./prototypes.js";
+import { extendsBuiltIn, isPlainData } from "./prototypes.js";
 import { MAX_DEPTH, UnsupportedValue } from "./unsupported-value.js";
 
 /** JSON text, and no bytes at all for undefined. It refuses what `JSON.parse` would not give back. */
@@ -15,7 +15,8 @@ export const jsonCodec: Codec = {
 
 function assertJson(value: unknown, depth: number): void {
   if (typeof value === "string" || typeof value === "boolean" || value === null || Number.isFinite(value)) return;
-  if (typeof value !== "object" || !(Array.isArray(value) || isPlainData(value))) throw UnsupportedValue.of(value);
+  const isKept = typeof value === "object" && (Array.isArray(value) ? !extendsBuiltIn(value) : isPlainData(value));
+  if (!isKept) throw UnsupportedValue.of(value);
   if (depth === MAX_DEPTH) throw UnsupportedValue.tooDeep();
 
   let step: string | number | undefined;

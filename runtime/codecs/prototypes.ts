@@ -18,12 +18,23 @@ export function perClass<Verdict>(judge: (prototypes: object[]) => Verdict): (va
   return (value) => {
     const prototype = Object.getPrototypeOf(value);
     if (prototype === Object.prototype || prototype === null) return plain;
-    if (!verdicts.has(prototype)) verdicts.set(prototype, judge(classPrototypes(value)));
-    return verdicts.get(prototype) as Verdict;
+    let verdict = verdicts.get(prototype);
+    if (verdict === undefined) {
+      verdict = judge(classPrototypes(value));
+      verdicts.set(prototype, verdict);
+    }
+    return verdict;
   };
 }
 
 /** Whether the fields are all there is to an object: a plain one, or an instance of a class with no methods. */
-export const isPlainData: (value: object) => boolean = perClass((prototypes) =>
-  prototypes.every((prototype) => Reflect.ownKeys(prototype).every((member) => member === "constructor")),
+export const isPlainData: (value: object) => boolean = perClass((prototypes) => !prototypes.some(hasMembers));
+
+/** Whether an array or another built-in object is of a subclass whose methods a copy would lack. */
+export const extendsBuiltIn: (value: object) => boolean = perClass((prototypes) =>
+  prototypes.slice(0, -1).some(hasMembers),
 );
+
+function hasMembers(prototype: object): boolean {
+  return Reflect.ownKeys(prototype).some((member) => member !== "constructor");
+}

@@ -2,7 +2,7 @@ import { types } from "node:util";
 import { bytesOf } from "./bytes.js";
 import { jsonCodec } from "./json.js";
 import type { Codec } from "./payload-codec.js";
-import { isPlainData } from "./prototypes.js";
+import { extendsBuiltIn, isPlainData } from "./prototypes.js";
 import { MAX_DEPTH, UnsupportedValue } from "./unsupported-value.js";
 
 /** Starts the tagged form. No JSON text does, so "json" can never misread it. */
@@ -47,13 +47,23 @@ function toTagged(value: unknown, depth: number): Tagged {
   if (typeof value !== "object") throw UnsupportedValue.of(value);
   if (depth === MAX_DEPTH) throw UnsupportedValue.tooDeep();
 
-  if (Array.isArray(value)) return tagItems("Array", value, depth);
+  if (Array.isArray(value) && !extendsBuiltIn(value)) return tagItems("Array", value, depth);
   if (isPlainData(value)) return tagFields(value as Record<string, unknown>, depth);
+  const tagged = tagBytes(value) ?? tagBuiltIn(value, depth);
+  if (!tagged) throw UnsupportedValue.of(value);
+  return tagged;
+}
+
+function tagBuiltIn(value: object, depth: number): Tagged | undefined {
+  if (extendsBuiltIn(value) || Object.keys(value).length > 0) return undefined;
   if (types.isDate(value)) return ["Date", toTagged(value.getTime(), depth)];
   if (types.isSet(value)) return tagItems("Set", value, depth);
-  if (types.isMap(value)) return tagItems("Map", value, depth);
+  return types.isMap(value) ? tagItems("Map", value, depth) : undefined;
+}
+
+function tagBytes(value: object): Tagged | undefined {
   const bytes = bytesOf(value);
-  if (!bytes || !(bytes.kind in VIEWS || bytes.kind === "ArrayBuffer")) throw UnsupportedValue.of(value);
+  if (!bytes || !(bytes.kind in VIEWS || bytes.kind === "ArrayBuffer")) return undefined;
   return [Buffer.isBuffer(value) ? "Buffer" : bytes.kind, bytes.content.toString("base64")];
 }
 
