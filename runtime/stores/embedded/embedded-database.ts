@@ -2,14 +2,16 @@ import { mkdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
 import { currentContext } from "../../context/context.js";
-import { TransactionBoundaryError } from "../../errors.js";
+import { ConfigurationError, OncewardError, TransactionBoundaryError } from "../../errors.js";
 import { ignore } from "../../support/deferred.js";
 import { within } from "../../support/time.js";
+import { messageOf } from "../../support/warn.js";
 import { PooledDatabase, type Pools } from "../postgres/pooled-database.js";
 import { PATIENCE_MS } from "../postgres/pooled-session.js";
 import { createCluster } from "./create-cluster.js";
 import { lockFolder } from "./lock-folder.js";
 import { sessionPools } from "./session-pools.js";
+import { withoutAlarms } from "./without-alarms.js";
 
 const MAX_PREPARED_TRANSACTIONS = 100;
 
@@ -37,6 +39,16 @@ export class EmbeddedDatabase extends PooledDatabase {
   }
 
   protected async openPools(): Promise<Pools> {
+    try {
+      return await this.#startServer();
+    } catch (cause) {
+      if (cause instanceof OncewardError) throw cause;
+      const fault = `The embedded database in ${this.#folder} could not be opened: ${messageOf(cause)}.`;
+      throw new ConfigurationError([fault], { cause });
+    }
+  }
+
+  async #startServer(): Promise<Pools> {
     await mkdir(this.#folder, { recursive: true });
     const unlock = await lockFolder(this.#folder);
     try {
@@ -47,7 +59,7 @@ export class EmbeddedDatabase extends PooledDatabase {
         "-c",
         `max_prepared_transactions=${MAX_PREPARED_TRANSACTIONS}`,
       ];
-      const server = await PGlite.create({ dataDir, startParams });
+      const server = await PGlite.create({ dataDir, startParams, extensions: { withoutAlarms } });
       const { own, application } = sessionPools(server, () => this.assertSpareConnection());
       return {
         own,
