@@ -4,11 +4,12 @@ import type { DeduplicationPolicy } from "../configuration/settings.js";
 import { currentTenant } from "../context/tenant.js";
 import { InvalidArgumentError } from "../errors.js";
 import { type Identity, identify } from "../records/identity.js";
-import type { InspectedRecord, Settlement } from "../records/store.js";
+import type { InspectedRecord, Settlement, UnknownFilter } from "../records/store.js";
 import { messageOf } from "../support/warn.js";
 import { decodeError, encodeError } from "./recorded-error.js";
 
 const PAGE_SIZE = 200;
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** What is known of one `@Deduplicated` key. */
 export interface DeduplicationRecord {
@@ -55,18 +56,13 @@ export class Deduplication {
   }
 
   /** The records whose outcome is unknown, in no particular order. */
-  async *listUnknown({ allTenants, olderThan }: ListUnknownOptions = {}): AsyncIterable<DeduplicationRecord> {
-    const filter = {
+  listUnknown({ allTenants, olderThan }: ListUnknownOptions = {}): AsyncIterable<DeduplicationRecord> {
+    // Not in the generator, which would take the tenant of whoever first reads from it.
+    return this.#list({
       namespace: this.#policy.namespace,
       only: allTenants ? undefined : { tenant: currentTenant(this.#environment.settings.tenant) },
       olderThan: readDuration("olderThan", olderThan, { allowZero: true }) ?? 0,
-    };
-    let page: InspectedRecord[] = [];
-    do {
-      const afterId = page.at(-1)?.id;
-      page = await admit(this.#environment, ({ engine }) => engine.store.listUnknown(filter, afterId, PAGE_SIZE));
-      for (const stored of page) yield this.#present(stored, stored);
-    } while (page.length === PAGE_SIZE);
+    });
   }
 
   /** The effect did happen: duplicates get `value` from now on. */
@@ -84,12 +80,22 @@ export class Deduplication {
     return this.#reconcile(record, "released");
   }
 
+  async *#list(filter: UnknownFilter): AsyncIterable<DeduplicationRecord> {
+    let page: InspectedRecord[] = [];
+    do {
+      const afterId = page.at(-1)?.id;
+      page = await admit(this.#environment, ({ engine }) => engine.store.listUnknown(filter, afterId, PAGE_SIZE));
+      for (const stored of page) yield this.#present(stored, stored);
+    } while (page.length === PAGE_SIZE);
+  }
+
   #reconcile(
     record: DeduplicationRecord,
     state: Settlement["state"],
     encode?: () => Uint8Array | string,
   ): Promise<boolean> {
     return admit(this.#environment, async ({ engine }) => {
+      if (!isRecord(record)) throw new InvalidArgumentError("Pass a record that `status` or `listUnknown` gave.");
       const { id } = this.#identify(record);
       let payload: Buffer | null;
       try {
@@ -129,4 +135,8 @@ export class Deduplication {
       return new Error(`The recorded error cannot be read: ${messageOf(cause)}`, { cause });
     }
   }
+}
+
+function isRecord(record: DeduplicationRecord | undefined): boolean {
+  return typeof record?.scope === "string" && (record.state === "absent" || UUID.test(String(record.attempt)));
 }

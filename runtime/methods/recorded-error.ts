@@ -1,4 +1,5 @@
 import { types } from "node:util";
+import { classPrototypes } from "../codecs/prototypes.js";
 import { structuredCodec } from "../codecs/structured.js";
 import type { ErrorClass, ErrorMatcher } from "../configuration/options.js";
 import { messageOf, warn } from "../support/warn.js";
@@ -6,9 +7,16 @@ import { messageOf, warn } from "../support/warn.js";
 const MAX_SUMMARY_LENGTH = 2000;
 
 /** The stored form of a thrown value. */
-type RecordedError =
-  | { readonly className?: string; readonly name: string; readonly message: string; readonly fields: object }
-  | { readonly thrown: unknown };
+type Recorded = RecordedError | { readonly thrown: unknown };
+
+interface RecordedError {
+  readonly className?: string;
+  readonly name: string;
+  readonly message: string;
+  readonly fields: object;
+  /** What the listed class's getters gave. They may read private state, which a replayed error does not have. */
+  readonly getters?: object;
+}
 
 export function isErrorClass(matcher: ErrorMatcher): matcher is ErrorClass {
   // Only a class has a prototype that cannot be reassigned. The second test is for those compiled to ES5.
@@ -35,8 +43,9 @@ export function encodeError(error: unknown, matchers: readonly ErrorMatcher[]): 
     return structuredCodec.encode({ thrown: error });
 
   const { name, message } = error as Error;
-  const fields = Object.entries(error as object).filter(([field, value]) => field !== "stack" && isData(value));
-  return structuredCodec.encode({ className: closest?.name, name, message, fields: Object.fromEntries(fields) });
+  const fields = dataOf(error as object, Object.keys(error as object));
+  const getters = dataOf(error as object, closest ? getterNames(closest) : []);
+  return structuredCodec.encode({ className: closest?.name, name, message, fields, getters });
 }
 
 /** Enough to tell an operator why an outcome is unknown. An unforeseen error's fields may hold credentials. */
@@ -47,22 +56,35 @@ export function encodeErrorSummary(error: unknown): Uint8Array | string {
 }
 
 export function decodeError(bytes: Buffer, matchers: readonly ErrorMatcher[]): unknown {
-  const recorded = structuredCodec.decode(bytes) as RecordedError;
+  const recorded = structuredCodec.decode(bytes) as Recorded;
   if ("thrown" in recorded) return recorded.thrown;
 
-  const { className, name, message, fields } = recorded;
+  const { className, name, message, fields, getters } = recorded;
   const errorClass = matchers.filter(isErrorClass).find((listed) => listed.name === className) ?? Error;
   // The class's own constructor is not run: its parameters are not known.
   const error: Error = Reflect.construct(Error, [message], errorClass);
-  if (error.name !== name) Object.defineProperty(error, "name", { value: name, writable: true, configurable: true });
+  for (const [property, value] of Object.entries({ ...getters, name })) {
+    Object.defineProperty(error, property, { value, writable: true, configurable: true });
+  }
   return Object.defineProperties(error, Object.getOwnPropertyDescriptors(fields));
 }
 
-function isData(value: unknown): boolean {
-  try {
-    structuredCodec.encode(value);
-    return true;
-  } catch {
-    return false;
-  }
+function getterNames({ prototype }: ErrorClass): string[] {
+  return classPrototypes(Object.create(prototype))
+    .flatMap((each) => Object.entries(Object.getOwnPropertyDescriptors(each)))
+    .flatMap(([name, { get }]) => (get ? [name] : []));
+}
+
+/** Those of the named properties that can be read and stored. */
+function dataOf(error: object, names: string[]): object {
+  const entries = names.flatMap((name) => {
+    try {
+      const value: unknown = Reflect.get(error, name);
+      structuredCodec.encode(value);
+      return name === "stack" ? [] : [[name, value]];
+    } catch {
+      return [];
+    }
+  });
+  return Object.fromEntries(entries);
 }

@@ -92,7 +92,11 @@ begin
   if not found then
     return exists (select from ${schema}.records r where r.id = wanted and r.owner = new_owner);
   elsif new_state = 'released' then
-    perform ${schema}.release(array[wanted], array[new_owner]);
+    -- Expired, not deleted, so that a repeat still finds new_owner.
+    ${BE_DURABLE}
+    update ${schema}.records r
+    set state = 'unknown', payload = null, expires_at = '-infinity', purge_at = clock_timestamp() + interval '1 minute'
+    where r.id = wanted;
   else
     perform ${schema}.complete(array[wanted], array[new_owner], array[new_state::${schema}.record_state], array[ttl], array[new_payload]);
   end if;
