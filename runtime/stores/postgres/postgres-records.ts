@@ -14,10 +14,13 @@ import { Batcher } from "../../sql/batcher.js";
 import { quoteSchema } from "../../sql/schema-name.js";
 import type { Database, Reply, Statement } from "../../transactions/database.js";
 import { descriptions, fingerprints, fromHex, ids, leases, owners, toStoredRecord } from "./columns.js";
+import { WITHHELD } from "./migrations/0001/claim.js";
 import { PostgresTransactionalRecords } from "./postgres-transactional-records.js";
 
 const OBSERVED_STATE = `case when state = 'staked' then 'running'
   when state = 'running' and expires_at <= clock_timestamp() then 'unknown' else state::text end`;
+
+const TOO_LARGE: StoredRecord = { ...UNSEEN_CLAIM };
 
 interface Completion extends Attempt {
   readonly settlement: Settlement;
@@ -29,6 +32,12 @@ export class PostgresRecords implements RecordStore {
   readonly #database: Database;
   readonly #schema: string;
   readonly #claims = new Batcher({ lanes: 2, run: (attempts: Attempt[]) => this.#claimAll(attempts) });
+  /** A batch of large results could outlast the wait for its reply, and fail the small ones with it. */
+  readonly #largeReplays = new Batcher({
+    lanes: 1,
+    run: (attempts: Attempt[]) => this.#claimAll(attempts),
+    bytes: () => Number.POSITIVE_INFINITY,
+  });
   readonly #renewals = new Batcher({ lanes: 1, run: (attempts: Attempt[]) => this.#renewAll(attempts) });
   readonly #releases = new Batcher({ lanes: 1, run: (attempts: Attempt[]) => this.#releaseAll(attempts) });
   readonly #completions = new Batcher({
@@ -44,9 +53,10 @@ export class PostgresRecords implements RecordStore {
   }
 
   async claim(attempt: Attempt): Promise<StoredRecord | undefined> {
-    const answer = await this.#claims.add(attempt);
+    let answer = await this.#claims.add(attempt);
     // The record changed under the statement. A second look usually finds it settled, or at least shows it.
-    return answer === UNSEEN_CLAIM ? await this.#claims.add(attempt) : answer;
+    if (answer === UNSEEN_CLAIM) answer = await this.#claims.add(attempt);
+    return answer === TOO_LARGE ? await this.#largeReplays.add(attempt) : answer;
   }
 
   renew(attempt: Attempt): Promise<boolean> {
@@ -99,7 +109,8 @@ export class PostgresRecords implements RecordStore {
     return attempts.map((attempt) => {
       const row = rowsById.get(attempt.request.identity.id);
       if (!row) return UNSEEN_CLAIM;
-      const [, state, owner] = row;
+      const [, state, owner, , payload] = row;
+      if (payload === WITHHELD) return TOO_LARGE;
       return state === null || owner === attempt.owner ? undefined : toStoredRecord(row);
     });
   }

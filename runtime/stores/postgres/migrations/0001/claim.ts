@@ -1,7 +1,7 @@
 import {
-  ANSWER,
   ANSWER_COLUMNS,
   afterMs,
+  answerWith,
   BE_DURABLE,
   isReplaceable,
   PINNED_PLANS,
@@ -9,6 +9,11 @@ import {
   REPLACE_RECORD,
   tryLock,
 } from "./fragments.js";
+
+const MAX_REPLY_BYTES = 16 << 20;
+
+/** Stands for a payload that is over its share of a batch's reply. A claim that is sent alone always gets it. */
+export const WITHHELD = "withheld";
 
 /**
  * Gives the records that stand, and then takes the rest. It reads first, so a replay locks and writes nothing.
@@ -27,9 +32,10 @@ ${PINNED_PLANS} as $$
 declare
   moment timestamptz := clock_timestamp();
   standing integer;
+  share integer := ${MAX_REPLY_BYTES} / nullif(cardinality(ids), 1);
 begin
   return query
-  select r.id, ${ANSWER}
+  select r.id, ${answerWith(`case when octet_length(r.payload) > share then '${WITHHELD}' else encode(r.payload, 'hex') end`)}
   from ${schema}.records r
   where r.id = any(ids) and not ${isReplaceable("fingerprints[array_position(ids, r.id)]")};
   get diagnostics standing = row_count;

@@ -29,11 +29,15 @@ export function isReplaceable(fingerprint: string): string {
 }
 
 /** What a duplicate is told of record `r`. The owner lets a claim that is repeated after a lost reply know itself. */
-export const ANSWER = `case when r.state = 'staked' then 'running'
+export function answerWith(payload: string): string {
+  return `case when r.state = 'staked' then 'running'
       when r.state = 'running' and r.namespace is not null and r.expires_at <= moment then 'unknown'
       else r.state::text end,
     case when r.state = 'running' then r.owner end, r.fingerprint,
-    case when r.state in ('completed', 'failed') then encode(r.payload, 'hex') end`;
+    case when r.state in ('completed', 'failed') then ${payload} end`;
+}
+
+export const ANSWER = answerWith("encode(r.payload, 'hex')");
 
 export const ANSWER_COLUMNS = "id uuid, state text, owner uuid, fingerprint uuid, payload text";
 
