@@ -1,6 +1,6 @@
-import { setImmediate } from "node:timers";
 import { runDetached } from "../context/context.js";
 import { StoreUnavailableError } from "../errors.js";
+import { setImmediate } from "../support/time.js";
 import { isDataFault, isRefusal } from "../transactions/sql-state.js";
 
 /** A claim takes one slot per key in the server's lock table, which is sized at 64 for each connection. */

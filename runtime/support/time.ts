@@ -1,14 +1,16 @@
-// Imported, not global, so that an application's fake timers cannot stall a lease or a batch.
-import { clearTimeout, setTimeout } from "node:timers";
-import { setTimeout as sleep } from "node:timers/promises";
+import timers from "node:timers";
+import promisedTimers from "node:timers/promises";
+
+// Taken at load, so that an application's fake timers, which patch these modules too, cannot stall a lease or a batch.
+const { setTimeout } = timers;
+export const { clearTimeout, setImmediate } = timers;
+export const sleep = promisedTimers.setTimeout;
 
 /** The most that a Node timer, or a PostgreSQL time-out setting, can hold. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const FIRST_BACKOFF_MS = 4;
 const MAX_BACKOFF_MS = 250;
-
-export { clearTimeout, sleep };
 
 /** A timer that does not keep the process alive. */
 export function backgroundTimer(ms: number, action: () => void): NodeJS.Timeout {

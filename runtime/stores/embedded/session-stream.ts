@@ -1,6 +1,6 @@
 import { Duplex } from "node:stream";
-import { setImmediate } from "node:timers";
 import type { PGlite } from "@electric-sql/pglite";
+import { setImmediate } from "../../support/time.js";
 
 const TERMINATE = "X".charCodeAt(0);
 

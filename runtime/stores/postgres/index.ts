@@ -27,6 +27,9 @@ export function postgres(options: PostgresOptions = {}): Database {
   if ("pool" in options && typeof options.pool?.options !== "object") {
     throw new ConfigurationError(["`pool` must be a Pool of the pg package."]);
   }
+  if ("pool" in options && Object.keys(options).length > 1) {
+    throw new ConfigurationError(["postgres({ pool }) takes no other option. Give pg's options to the pool itself."]);
+  }
   return new ServerDatabase(options);
 }
 

@@ -1,4 +1,4 @@
-import { ConfigurationError, OncewardError } from "../../errors.js";
+import { ConfigurationError, OncewardError, StoreUnavailableError } from "../../errors.js";
 import type { SchemaSettings } from "../../records/store.js";
 import { quoteSchema } from "../../sql/schema-name.js";
 import { messageOf } from "../../support/warn.js";
@@ -23,8 +23,9 @@ export async function migrate(database: Database, { name, migrate: mayChange }: 
     await upgrade(database, name);
   } catch (error) {
     const cause = error instanceof OncewardError ? error.cause : error;
-    if (!isRefusal(cause)) throw error;
-    throw new ConfigurationError([`The schema "${name}" could not be set up: ${messageOf(cause)}.`], { cause });
+    const message = `The schema "${name}" could not be set up: ${messageOf(cause)}.`;
+    if (isRefusal(cause)) throw new ConfigurationError([message], { cause });
+    throw error instanceof OncewardError ? error : new StoreUnavailableError(message, { cause });
   }
 }
 
@@ -51,7 +52,9 @@ async function readVersion(send: Send, name: string): Promise<number> {
     values: [name],
   });
   if (table?.rows.length === 0) return 0;
-  const version = Number((await send({ text: `select version from ${quoteSchema(name)}.installation` }))?.rows[0]?.[0]);
+  // Naming is_only_row makes this fail on an application's own table of the same name.
+  const installed = await send({ text: `select version from ${quoteSchema(name)}.installation where is_only_row` });
+  const version = Number(installed?.rows[0]?.[0]);
   if (version <= SCHEMA_VERSION) return version;
   throw new ConfigurationError([
     `The schema "${name}" is at version ${version}, but this release knows only up to ${SCHEMA_VERSION}. Upgrade onceward.`,

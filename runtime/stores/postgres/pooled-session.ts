@@ -46,12 +46,18 @@ export class PooledSession implements Session {
 
       const patience = pool.options.connectionTimeoutMillis || PATIENCE_MS;
       const timer = backgroundTimer(patience, () => refuse(`none came free in ${patience} ms`));
-      pool.connect((error, client) => {
+      const answer = (error: unknown, client?: PoolClient): void => {
         clearTimeout(timer);
         if (!client) refuse(messageOf(error), error);
         else if (isLate) client.release();
         else resolve(new PooledSession(client, pool, cancel));
-      });
+      };
+      try {
+        pool.connect(answer);
+      } catch (error) {
+        // pg throws for a connection string that it cannot parse, or a certificate file that it cannot read.
+        answer(error);
+      }
     });
   }
 
