@@ -1,10 +1,13 @@
 import { deepStrictEqual as equal, ok } from "node:assert/strict";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { inspect } from "node:util";
 import * as onceward from "onceward";
 import { memory } from "onceward/memory";
 import { test } from "uvu";
 import { rejection, warningsDuring } from "../../testing/expect.js";
+import { ROOT } from "../../testing/paths.js";
 import { withRuntime } from "../stores/stores.support.js";
 import { Calls, eventLog, mustNotRun } from "./calls.support.js";
 
@@ -63,13 +66,15 @@ test("errors, warnings and events show the scope and a digest, never the key", a
   ok(!inspect([errors, warnings, log.events], { depth: 20 }).includes(key));
 });
 
-test("each error class has its name, a cause, and a code that follows from its name", () => {
+test("each error class has its name, a cause, and a documented code that follows from its name", () => {
+  const page = readFileSync(join(ROOT, "docs/errors.md"), "utf8").replaceAll(/ +/g, " ");
   const classes = Object.values<any>(onceward).filter((each) => each?.prototype instanceof onceward.OncewardError);
   ok(classes.length >= 20);
   for (const ErrorClass of classes) {
     const error = new ErrorClass(["message"], {});
     const code = ErrorClass.name.replace(/Error$/, "").replaceAll(/\B[A-Z]/g, "_$&");
     equal([error.name, error.code, "cause" in error], [ErrorClass.name, code.toUpperCase(), true]);
+    ok(page.includes(`| \`${error.name}\` | \`${error.code}\` |`), error.name);
   }
 });
 

@@ -10,7 +10,7 @@ import {
   StoreUnavailableError,
 } from "onceward";
 import { postgres } from "onceward/postgres";
-import { Pool } from "pg";
+import { Client, Pool } from "pg";
 import { test } from "uvu";
 import { freshDatabase, query } from "../../testing/database.js";
 import { eventually, gate, rejection, warningsDuring } from "../../testing/expect.js";
@@ -144,6 +144,29 @@ scenario("the signal aborts when a hanging store lets the lease lapse", "PT0.3S"
     return "late";
   });
   equal([await calls.idempotent(calls.key), await calls.idempotent(calls.key), calls.runs], ["late", "late", 1]);
+});
+
+scenario("a claim that was answered late is renewed before its body starts", "PT0.2S", async () => {
+  const blocker = new Client(url);
+  await blocker.connect();
+  await blocker.query("begin; lock onceward.records");
+  proxy.sent = [];
+  const hasSent = (name: string) => proxy.sent.some((text) => text.includes(`.${name}(`));
+  const call = new Calls(() => hasSent("renew")).idempotent("key");
+  await eventually(() => hasSent("claim"));
+  await blocker.query("select pg_sleep(0.2)");
+  await blocker.end();
+  equal(await call, true);
+});
+
+scenario("a store that stops answering refuses its callers, queued ones too", "PT2M", async () => {
+  const calls = new Calls();
+  proxy.hang();
+  const keys = Array.from({ length: 5000 }, (_, index) => `${index}`);
+  await Promise.all(keys.map((key) => rejection(calls.idempotent(key), StoreUnavailableError)));
+  equal(calls.runs, 0);
+  proxy.restore();
+  equal(await calls.idempotent(calls.key), "result");
 });
 
 scenario("duplicates in one process share one claim", "PT2M", async () => {

@@ -192,6 +192,17 @@ test("the application's type parsers and session settings play no part", async (
   await pool.end();
 });
 
+test("the runtime's own connections are set up as the application's are", async () => {
+  const pool = new Pool({ connectionString: url, application_name: "shop" });
+  pool.on("connect", (client) => client.query("select pg_advisory_lock_shared(1)"));
+  await withRuntime({ store: postgres({ pool }) }, async () => {
+    const sql = "select application_name from pg_stat_activity join pg_locks using (pid) where locktype = 'advisory'";
+    const sessions = await query(url, sql);
+    ok(sessions.length > pool.totalCount && sessions.every(({ application_name }) => application_name === "shop"));
+  });
+  await pool.end();
+});
+
 test("a database that turns read-only still replays, and runs nothing new", async () => {
   const calls = new Calls();
   await withRuntime({ store: postgres({ connectionString: url }) }, () => calls.idempotent("old"));
