@@ -80,6 +80,15 @@ export interface UnknownFilter {
   readonly olderThan: number;
 }
 
+/** The records of one scope. A lease that ran out counts as running, or under `@Deduplicated` as unknown. */
+export interface ScopeStatus extends Readonly<Record<StoredRecord["state"], number>> {
+  readonly scope: string;
+  /** When the oldest record's call began. */
+  readonly oldest: Date;
+  /** The size of the stored results. */
+  readonly bytes: number;
+}
+
 /** Each write is durable when its promise resolves, and is safe to repeat after a lost reply. */
 export interface RecordStore {
   /** Takes the lease if the key is free, giving undefined. Otherwise gives the record, and writes nothing. */
@@ -90,6 +99,8 @@ export interface RecordStore {
   settle(attempt: Attempt, settlement: Settlement): Promise<boolean>;
   /** Deletes up to `limit` expired records, and counts them. */
   purge(limit: number): Promise<number>;
+  /** Counts the records that have not expired, in order of scope. It reads them all. */
+  summarize(): Promise<ScopeStatus[]>;
   inspect(id: string): Promise<InspectedRecord | undefined>;
   /** A page of unknown outcomes, in order of id. */
   listUnknown(filter: UnknownFilter, afterId: string | undefined, limit: number): Promise<InspectedRecord[]>;

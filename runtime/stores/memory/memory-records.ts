@@ -7,6 +7,7 @@ import {
   type RecordRequest,
   type RecordStore,
   retentionOf,
+  type ScopeStatus,
   type Settlement,
   type StoredRecord,
   type UnknownFilter,
@@ -67,6 +68,32 @@ export class MemoryRecords implements RecordStore {
       if (isForgotten(row, now) && this.#rows.delete(id)) purged++;
     }
     return purged;
+  }
+
+  async summarize(): Promise<ScopeStatus[]> {
+    const now = performance.now();
+    const scopes = new Map<string, ScopeStatus>();
+    for (const row of this.#rows.values()) {
+      if (isForgotten(row, now)) continue;
+      const { scope, state, startedAt } = inspected(row);
+      const sum = scopes.get(scope) ?? {
+        scope,
+        running: 0,
+        completed: 0,
+        failed: 0,
+        unknown: 0,
+        oldest: startedAt,
+        bytes: 0,
+      };
+      const oldest = startedAt < sum.oldest ? startedAt : sum.oldest;
+      scopes.set(scope, {
+        ...sum,
+        [state]: sum[state] + 1,
+        oldest,
+        bytes: sum.bytes + Buffer.byteLength(row.payload ?? ""),
+      });
+    }
+    return [...scopes.values()].sort((left, right) => (left.scope < right.scope ? -1 : 1));
   }
 
   async inspect(id: string): Promise<InspectedRecord | undefined> {

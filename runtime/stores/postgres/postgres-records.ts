@@ -4,6 +4,7 @@ import {
   type InspectedRecord,
   type RecordStore,
   retentionOf,
+  type ScopeStatus,
   type Settlement,
   type StoredRecord,
   UNSEEN_CLAIM,
@@ -13,12 +14,10 @@ import { bytesArray, plainArray } from "../../sql/arrays.js";
 import { Batcher } from "../../sql/batcher.js";
 import { quoteSchema } from "../../sql/schema-name.js";
 import type { Database, Reply, Statement } from "../../transactions/database.js";
-import { descriptions, fingerprints, fromHex, ids, leases, owners, toStoredRecord } from "./columns.js";
+import { descriptions, fingerprints, ids, leases, owners, toStoredRecord } from "./columns.js";
+import { Inspection } from "./inspection.js";
 import { WITHHELD } from "./migrations/0001/claim.js";
 import { PostgresTransactionalRecords } from "./postgres-transactional-records.js";
-
-const OBSERVED_STATE = `case when state = 'staked' then 'running'
-  when state = 'running' and expires_at <= clock_timestamp() then 'unknown' else state::text end`;
 
 const TOO_LARGE: StoredRecord = { ...UNSEEN_CLAIM };
 
@@ -31,6 +30,7 @@ export class PostgresRecords implements RecordStore {
   readonly transactional: PostgresTransactionalRecords;
   readonly #database: Database;
   readonly #schema: string;
+  readonly #inspection: Inspection;
   readonly #claims = new Batcher({ lanes: 2, run: (attempts: Attempt[]) => this.#claimAll(attempts) });
   /** A batch of large results could outlast the wait for its reply, and fail the small ones with it. */
   readonly #largeReplays = new Batcher({
@@ -49,6 +49,7 @@ export class PostgresRecords implements RecordStore {
   constructor(database: Database, schemaName: string) {
     this.#database = database;
     this.#schema = quoteSchema(schemaName);
+    this.#inspection = new Inspection(database, this.#schema);
     this.transactional = new PostgresTransactionalRecords(database, this.#schema);
   }
 
@@ -72,21 +73,16 @@ export class PostgresRecords implements RecordStore {
     return Number((await this.#call("purge($1)", [String(limit)]))[0]?.[0]);
   }
 
-  async inspect(id: string): Promise<InspectedRecord | undefined> {
-    const isKept = "(expires_at > clock_timestamp() or purge_at = 'infinity')";
-    return (await this.#select(`id = $1 and ${isKept}`, [id]))[0];
+  summarize(): Promise<ScopeStatus[]> {
+    return this.#inspection.summarize();
   }
 
-  listUnknown(
-    { namespace, only, olderThan }: UnknownFilter,
-    afterId: string | undefined,
-    limit: number,
-  ): Promise<InspectedRecord[]> {
-    // Sorting by the id's text keeps the planner off the primary key, which would walk every record.
-    const condition = `purge_at = 'infinity' and namespace = $1 and ${OBSERVED_STATE} = 'unknown'
-      and ($2 or tenant is not distinct from $3) and started_at <= clock_timestamp() - $4 * interval '1 ms'
-      and id::text collate "C" > $5 order by id::text collate "C" limit ${limit}`;
-    return this.#select(condition, [namespace, String(!only), only?.tenant ?? null, String(olderThan), afterId ?? ""]);
+  inspect(id: string): Promise<InspectedRecord | undefined> {
+    return this.#inspection.inspect(id);
+  }
+
+  listUnknown(filter: UnknownFilter, afterId: string | undefined, limit: number): Promise<InspectedRecord[]> {
+    return this.#inspection.listUnknown(filter, afterId, limit);
   }
 
   async reconcile(id: string, owner: string, { state, payload }: Settlement, ttl: number | null): Promise<boolean> {
@@ -140,23 +136,5 @@ export class PostgresRecords implements RecordStore {
 
   async #call(call: string, values: Statement["values"]): Promise<Reply["rows"]> {
     return (await this.#database.execute({ text: `select * from ${this.#schema}.${call}`, values })).rows;
-  }
-
-  async #select(condition: string, values: Statement["values"]): Promise<InspectedRecord[]> {
-    const text = `select id, owner, ${OBSERVED_STATE}, namespace, tenant, scope, key, extract(epoch from started_at) * 1000,
-      case when state in ('failed', 'unknown') then encode(payload, 'hex') end
-      from ${this.#schema}.records where ${condition}`;
-    const { rows } = await this.#database.execute({ text, values });
-    return rows.map(([id, owner, state, namespace, tenant, scope, key, startedAt, payload]) => ({
-      id: String(id),
-      owner: String(owner),
-      state: state as InspectedRecord["state"],
-      namespace: String(namespace),
-      tenant: tenant ?? undefined,
-      scope: String(scope),
-      key: String(key),
-      startedAt: new Date(Number(startedAt)),
-      payload: fromHex(payload),
-    }));
   }
 }
