@@ -85,7 +85,7 @@ export class MemoryRecords implements RecordStore {
         oldest: startedAt,
         bytes: 0,
       };
-      const oldest = startedAt < sum.oldest ? startedAt : sum.oldest;
+      const oldest = new Date(Math.min(startedAt.getTime(), sum.oldest.getTime()));
       scopes.set(scope, {
         ...sum,
         [state]: sum[state] + 1,
