@@ -1,0 +1,75 @@
+import { ConfigurationError } from "../errors.js";
+import { HandlerRun } from "./handler-run.js";
+import { FastifyExchange, type FastifyReply, type FastifyRequest } from "./node/fastify-exchange.js";
+import { planRoute, type RouteOptions } from "./route.js";
+import { serve } from "./serve.js";
+
+export type { RouteOptions };
+
+/** Its parameters are untyped, so that it fits a route with any schema, type provider or server. */
+export type IdempotentHook = (request: unknown, reply: unknown, done: (error?: Error) => void) => void;
+
+const IS_ANSWERED = Symbol("onceward.isAnswered");
+
+type Reply = FastifyReply & { [IS_ANSWERED]?: true };
+type Handler = (this: unknown, request: FastifyRequest, reply: Reply) => unknown;
+
+const watchedRoutes = new WeakSet<object>();
+
+/**
+ * A `preHandler` hook that runs a route's handler once for each `Idempotency-Key`. Put it after authentication.
+ *
+ * @example
+ * app.post("/charges", { preHandler: [authenticate, idempotent({ scope: "charges.create" })] }, createCharge);
+ */
+export function idempotent(options: RouteOptions): IdempotentHook {
+  const plan = planRoute(options);
+  let routeKey: symbol | undefined;
+  return (givenRequest, givenReply, done) => {
+    const [request, reply] = [givenRequest as FastifyRequest, givenReply as Reply];
+    routeKey ??= findRouteKey(request);
+    watchRoute(Reflect.get(request, routeKey));
+    const exchange = new FastifyExchange(request, reply, (run) => {
+      watchReply(run, reply);
+      run.run(done);
+    });
+    serve(plan, exchange)
+      .then((answer) => answer && exchange.send(answer))
+      .catch(done);
+  };
+}
+
+/** No hook can run code round the handler, or see its promise. The route's own record holds the one way in. */
+function findRouteKey(request: object): symbol {
+  const key = Object.getOwnPropertySymbols(request).find(({ description }) => description === "fastify.context");
+  if (key) return key;
+  throw new ConfigurationError(['idempotent() from "onceward/fastify" must be a preHandler hook of Fastify 5.']);
+}
+
+function watchRoute(route: { handler: Handler }): void {
+  if (watchedRoutes.has(route)) return;
+  watchedRoutes.add(route);
+  const { handler } = route;
+  route.handler = function (request, reply) {
+    const run = HandlerRun.of(request);
+    if (!run) return handler.call(this, request, reply);
+    const result = run.step(() => handler.call(this, request, reply));
+    return result instanceof Promise ? result.then((payload) => answerIfSilent(reply, payload)) : result;
+  };
+}
+
+/** Errors of hooks and handlers alike pass through `send`. */
+function watchReply(run: HandlerRun, reply: Reply): void {
+  const { send } = reply;
+  reply.send = (payload) => {
+    reply[IS_ANSWERED] = true;
+    if (payload instanceof Error) run.fail(payload);
+    return send.call(reply, payload);
+  };
+}
+
+/** Fastify answers for an async handler that returns nothing, but not once the request has been aborted. */
+function answerIfSilent(reply: Reply, payload: unknown): unknown {
+  const isSilent = payload === undefined && !reply[IS_ANSWERED] && !reply.sent && !reply.raw.headersSent;
+  return isSilent && (reply.raw.req.aborted || reply.raw.req.socket?.destroyed) ? reply.send() : payload;
+}

@@ -1,0 +1,20 @@
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import type { HandlerRun } from "../handler-run.js";
+import type { StoredResponse } from "../stored-response.js";
+import { NodeExchange, type ParsedRequest } from "./node-exchange.js";
+
+export class ExpressExchange extends NodeExchange {
+  constructor(request: IncomingMessage, response: ServerResponse, proceed: (run: HandlerRun) => void) {
+    super(request as IncomingMessage & ParsedRequest, request, response, proceed);
+  }
+
+  protected responseHeaders(): OutgoingHttpHeaders {
+    return this.outgoing.getHeaders();
+  }
+
+  protected write({ status, headers, body }: StoredResponse): void {
+    this.outgoing.statusCode = status;
+    for (const [name, value] of Object.entries(headers)) this.outgoing.setHeader(name, value);
+    this.outgoing.end(body);
+  }
+}
