@@ -1,5 +1,5 @@
 import { currentContext } from "../context/context.js";
-import { CommitUnknownError, LimitExceededError } from "../errors.js";
+import { CommitUnknownError, LimitExceededError, type TransactionTimeoutError } from "../errors.js";
 import type { Hold } from "../records/hold.js";
 import type { TransactionalRecords } from "../records/store.js";
 import type { Database, Reply, Session, Statement } from "./database.js";
@@ -106,7 +106,8 @@ export class LocalTransaction extends Transaction {
     return this.connection.rollback();
   }
 
-  protected interrupt(reason: Error): void {
+  protected interrupt(reason: TransactionTimeoutError): void {
+    this.root.condemn(reason);
     this.connection.interrupt(reason);
   }
 

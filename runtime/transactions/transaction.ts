@@ -38,8 +38,8 @@ export abstract class Transaction {
   /** Never rejects. */
   protected abstract rollback(): Promise<void>;
 
-  /** Cuts off whatever is being waited for. */
-  protected abstract interrupt(reason: Error): void;
+  /** Dooms the transaction, and cuts off whatever is being waited for. */
+  protected abstract interrupt(reason: TransactionTimeoutError): void;
 
   async run<Result>(body: () => Promise<Result>): Promise<Result> {
     let timer: NodeJS.Timeout | undefined;
@@ -88,7 +88,6 @@ export abstract class Transaction {
     const error = new TransactionTimeoutError(
       `The transaction of policy "${this.name}" outlasted its timeout of ${this.#timeout} ms, and was rolled back.`,
     );
-    this.root.condemn(error);
     this.root.close();
     this.interrupt(error);
     return error;
