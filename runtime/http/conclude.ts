@@ -19,8 +19,9 @@ export async function conclude(environment: Environment, lease: Lease, run: Hand
   const isOvertaken = run.isOvertakenFrom(answer.origin);
   let replacement = failure && problemFor(failure.error);
   // A success that was announced inside a transaction is true only once that has committed.
-  const isPremature = hasCommitted && !answer.isStreamed && Number(answer.status) < 400;
-  if (isPremature && !(await hasCommitted)) replacement = problem("response-failed");
+  const isPremature = hasCommitted && !answer.isAwaited && Number(answer.status) < 400;
+  if (isPremature && (await within(lease.request.lease, hasCommitted)) === false)
+    replacement = problem("response-failed");
 
   const hasFailed = replacement !== undefined || isFailure(answer);
   const mayFree = (): boolean => hasFailed && !isOvertaken && run.commits === 0;

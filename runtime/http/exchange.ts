@@ -40,8 +40,8 @@ export interface Answer {
   /** Undefined if it passed the limits, or broke off. */
   readonly body: Buffer | undefined;
   readonly origin: Origin;
-  /** Whether it was written in pieces. Its writer may be waiting for them to be sent. */
-  readonly isStreamed: boolean;
+  /** Whether its writer may be waiting for it to be sent. */
+  readonly isAwaited: boolean;
   readonly isClientGone: boolean;
   /** Whether the request's body still lies in its connection's stream. */
   readonly isBodyUnread: boolean;

@@ -151,6 +151,13 @@ runBehaviourSuite("Express", start, (test, stage) => {
     assertReplay(await stage.client.send(sent), second);
   });
 
+  test("a transaction that waits for its own response to be sent is not kept waiting", async () => {
+    const sent = route((_request, response) =>
+      stage.runtime.transaction("default", () => once(response.status(201).json({}), "finish")),
+    );
+    assertFresh(await stage.client.send(sent));
+  });
+
   test("a handler that stops without a sign once its client has gone does not run again", async () => {
     const sent = route(() => void outgoing.destroy(), { lease: BRIEF });
     const outgoing = stage.client.start(sent);

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect } from "node:http2";
+import { Readable } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import formbody from "@fastify/formbody";
 import multipartPlugin from "@fastify/multipart";
@@ -104,6 +105,8 @@ runBehaviourSuite("Fastify", start, (test, stage) => {
     const first = await inject('{"a":1,"b":2}');
     assertReplay(await inject('{"b":2,"a":1}'), first);
     assertProblem(await inject('{"a":1}'), 422, "key-reused");
+    assertProblem(await inject(Readable.from(['{"a":2}'])), 422, "key-reused");
+    assertReplay(await inject(Readable.from(['{"a":1,', '"b":2}'])), first);
     const { body, type } = multipart("one", "content");
     assertProblem(await inject(body, type), 500, "body-unseen");
     assert.is(stage.runs, 1);

@@ -77,27 +77,20 @@ export class HandlerRun extends Call {
 
   /** Runs `action` inside this run, even if a body parser or a callback has lost the context since. */
   step<Result>(action: () => Result): Result {
+    // A step starts after an error only if the application has recovered from it, or is trying again.
+    this.#failure = undefined;
     const context = currentContext();
     const step = new Call(isInside(context, this) ? context : { tenant: this.tenant, call: this, frame: undefined });
     const result = step.run(action);
     if (result instanceof Promise) {
-      const end = this.begin(step);
+      this.#steps.push(step);
+      this.#activity.enter();
+      const end = (): void => this.#end(step);
       result.then(end, end);
     } else {
       step.finish();
     }
     return result;
-  }
-
-  /** Notes a step that is running, and gives the function to call, once, at its end. */
-  begin(step: Call = this): () => void {
-    this.#steps.push(step);
-    this.#activity.enter();
-    return () => {
-      step.finish();
-      this.#steps.splice(this.#steps.indexOf(step), 1);
-      this.#activity.leave();
-    };
   }
 
   /** Whether a step is still running that had no part in the response. */
@@ -107,6 +100,12 @@ export class HandlerRun extends Call {
 
   untilIdle(): Promise<void> {
     return this.#activity.untilIdle();
+  }
+
+  #end(step: Call): void {
+    step.finish();
+    this.#steps.splice(this.#steps.indexOf(step), 1);
+    this.#activity.leave();
   }
 }
 

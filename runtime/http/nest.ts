@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { setImmediate } from "node:timers";
 import { from, isObservable, lastValueFrom, type Observable, of } from "rxjs";
-import { InvalidArgumentError } from "../errors.js";
+import { ConfigurationError } from "../errors.js";
 import type { EndpointPlan } from "../plan/plan.js";
 import { HandlerRun } from "./handler-run.js";
 import { ExpressExchange } from "./node/express-exchange.js";
@@ -50,14 +50,16 @@ export function endpoint(plan: EndpointPlan): (target: object, name: unknown, de
 
 function intercept(plan: EndpointPlan, context: ExecutionContext, next: CallHandler): Promise<Observable<unknown>> {
   if (context.getType() !== "http") {
-    throw new InvalidArgumentError(`${plan.name} takes its key from an HTTP header, so it serves no other transport.`);
+    throw new ConfigurationError([`${plan.name} takes its key from an HTTP header, so it serves no other transport.`]);
+  }
+  if (metadata.getMetadata(SERVER_SENT_EVENTS, context.getHandler())) {
+    throw new ConfigurationError([
+      `${plan.name} has @Sse, whose response Nest begins before a key can be checked. Remove @Idempotent, and start ` +
+        "the work from a route of its own.",
+    ]);
   }
   return new Promise((resolve, reject) => {
     function proceed(run: EndpointRun): void {
-      if (metadata.getMetadata(SERVER_SENT_EVENTS, context.getHandler())) {
-        resolve(run.run(() => next.handle()));
-        return;
-      }
       run[ENDPOINT] = plan;
       // As a promise, the run goes on when a time-out further out unsubscribes.
       const result = run.step(() => lastValueFrom(next.handle()));

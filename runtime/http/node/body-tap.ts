@@ -2,10 +2,11 @@ import { subscribe } from "node:diagnostics_channel";
 import type { IncomingMessage } from "node:http";
 import { environmentOrUndefined } from "../../configuration/active.js";
 import { Collector } from "../collector.js";
+import { Refusal } from "../problems.js";
 
 const TAP = Symbol("onceward.tap");
 
-type Tapped = IncomingMessage & { [TAP]?: Collector };
+type Tapped = IncomingMessage & { [TAP]?: { readonly body: Collector; readonly limit: number } };
 
 // A parser that runs first rounds numbers, moves files away and lets other middleware edit its result. So the bytes of
 // each request that has a key are noted as they arrive, before any framework sees it.
@@ -15,16 +16,19 @@ subscribe("http.server.request.start", (message) => {
   if (!http || request.headers[http.lowerCaseHeader] === undefined) return;
   if (Number(request.headers["content-length"]) > http.maxBodyBytes) return;
 
-  const tap = new Collector();
+  const body = new Collector();
+  const limit = http.maxBodyBytes;
   const { push } = request;
-  request[TAP] = tap;
+  request[TAP] = { body, limit };
   request.push = (chunk: Buffer | null, encoding) => {
-    if (Buffer.isBuffer(chunk) && tap.length <= http.maxBodyBytes) tap.add(chunk);
+    if (Buffer.isBuffer(chunk) && body.length <= limit) body.add(chunk);
     return push.call(request, chunk, encoding);
   };
 });
 
-/** The body so far, which stops growing once it is over `maxBodyBytes`. Only HTTP/1 servers have one. */
+/** The body so far, on an HTTP/1 server. Throws once it is over `maxBodyBytes`. */
 export function tappedBody(request: IncomingMessage): Buffer | undefined {
-  return (request as Tapped)[TAP]?.bytes;
+  const tap = (request as Tapped)[TAP];
+  if (tap && tap.body.length > tap.limit) throw Refusal.tooLarge(tap.limit);
+  return tap?.body.bytes;
 }

@@ -26,7 +26,6 @@ export class HeldResponse implements Answer {
   headers: OutgoingHttpHeaders = {};
   body: Buffer | undefined;
   origin!: Origin;
-  isStreamed = false;
   isEnded = false;
   isHeld = true;
   readonly #response: ServerResponse;
@@ -36,6 +35,8 @@ export class HeldResponse implements Answer {
   readonly #hangUp: HangUp;
   readonly #written = new Collector();
   readonly #ready = deferred<Answer>();
+  readonly #finishListeners: number;
+  #isStreamed = false;
   #isReady = false;
   #owesDrain = false;
   #timer: NodeJS.Timeout | undefined;
@@ -52,6 +53,7 @@ export class HeldResponse implements Answer {
     this.#response = response;
     this.#limits = limits;
     this.#run = run;
+    this.#finishListeners = response.listenerCount("finish");
     this.#hangUp = new HangUp(response, () => this.#onHangUp());
 
     const writers = response as unknown as Writers;
@@ -71,6 +73,10 @@ export class HeldResponse implements Answer {
   /** Resolves once the response is whole, has passed the limits, or will never be whole. */
   get ready(): Promise<Answer> {
     return this.#ready.promise;
+  }
+
+  get isAwaited(): boolean {
+    return this.#isStreamed || this.#response.listenerCount("finish") > this.#finishListeners;
   }
 
   get isClientGone(): boolean {
@@ -134,8 +140,8 @@ export class HeldResponse implements Answer {
     if (this.isEnded || this.#breakage) return false;
     // A writer may fill its buffer again as soon as it has been called back.
     this.#add(this.#written.length === 0 && chunk instanceof Uint8Array ? Buffer.from(chunk) : chunk, encoding);
-    if (!this.isStreamed && !this.#isReady) this.#after(this.#limits.time, () => this.#resolve());
-    this.isStreamed = true;
+    if (!this.#isStreamed && !this.#isReady) this.#after(this.#limits.time, () => this.#resolve());
+    this.#isStreamed = true;
     if (this.#written.length > this.#limits.bytes) this.#resolve();
 
     if (typeof callback === "function") {
@@ -175,7 +181,7 @@ export class HeldResponse implements Answer {
   #onHangUp(): void {
     // Express closes the connection itself when a handler throws in mid-response.
     if (this.#run.hasFailed && this.status !== undefined) this.#giveUp();
-    else if (!this.isStreamed && !this.#isReady) this.#awaitLateAnswer();
+    else if (!this.#isStreamed && !this.#isReady) this.#awaitLateAnswer();
   }
 
   /** A handler that works through callbacks may still answer, or may have stopped without a sign. */

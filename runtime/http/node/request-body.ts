@@ -11,9 +11,7 @@ export function readNodeBody(
   limit: number,
 ): Buffer | undefined | Promise<Buffer | undefined> {
   const tapped = tappedBody(request);
-  if (tapped && tapped.length > limit) throw Refusal.tooLarge(limit);
-  if (tapped && request.complete) return tapped;
-  if (declaresNoBody(request)) return NO_BODY;
+  if (tapped && (request.complete || declaresNoBody(request))) return tapped;
   if (request.readableEnded) return request.readableDidRead ? undefined : NO_BODY;
   if (request.destroyed) throw new Refusal("body-incomplete");
 
@@ -27,9 +25,9 @@ export function isBodyUnread(request: IncomingMessage): boolean {
   return request.readableLength > 0;
 }
 
-function declaresNoBody({ headers, httpVersionMajor }: IncomingMessage): boolean {
-  const length = headers["content-length"];
-  return length === undefined ? httpVersionMajor === 1 && !headers["transfer-encoding"] : length === "0";
+/** This holds on a real connection. A request that was made in the process may have a body all the same. */
+function declaresNoBody({ headers }: IncomingMessage): boolean {
+  return (headers["content-length"] ?? headers["transfer-encoding"] ?? "0") === "0";
 }
 
 /** Reads the whole body and puts it back. A stream does not end until it is asked for more than it has. */

@@ -76,7 +76,12 @@ export function identityTests(test, stage: Stage) {
   });
 
   test("the handler has an operation, the same on a retry, which no later request inherits", async () => {
-    await stage.configure({ required: false });
+    // It runs in the context that the request arrived in. A throw would refuse the request.
+    const caller = () => {
+      assert.throws(currentOperation, /outside/);
+      return "user-1";
+    };
+    await stage.configure({ caller: caller as never });
     stage.behaviour = () => ({ status: 503, json: { id: currentOperation().id } });
     const large = [Buffer.from('{"a":"'), Buffer.alloc(100_000, "a"), Buffer.from('"}')];
     for (const sent of [{ body: large }, { path: "/bytes", type: "application/octet-stream", body: large }]) {
@@ -85,11 +90,6 @@ export function identityTests(test, stage: Stage) {
       assert.is((await stage.client.send(sent)).text, first.text);
       assert.is.not((await stage.client.send({ ...sent, key: randomUUID() })).text, first.text);
     }
-    stage.behaviour = () => {
-      assert.throws(currentOperation, /outside/);
-      return { json: {} };
-    };
-    assertFresh(await stage.client.send({ key: null }));
   });
 
   test("duplicates of a running request wait for its response", async () => {

@@ -17,6 +17,7 @@ import {
   Res,
   ServiceUnavailableException,
   SetMetadata,
+  Sse,
   StreamableFile,
   UnauthorizedException,
   UseFilters,
@@ -24,8 +25,8 @@ import {
   UseInterceptors,
 } from "@nestjs/common";
 import { Exclude } from "class-transformer";
-import { Idempotent, JdbcTransaction, managedClient } from "onceward";
-import { finalize, from, map, raceWith } from "rxjs";
+import { Idempotent, InFlightError, JdbcTransaction, managedClient } from "onceward";
+import { finalize, from, map, raceWith, retry } from "rxjs";
 import * as assert from "uvu/assert";
 import { BRIEF, type Reply, type Script } from "./app.support.js";
 import type { Stage } from "./behaviour.support.js";
@@ -151,6 +152,19 @@ export function nestModule(script: Script, platform: Platform) {
       return new Account();
     }
 
+    @Post("retried")
+    @Idempotent()
+    @UseInterceptors({ intercept: (_context, next) => next.handle().pipe(retry(1)) })
+    async retried() {
+      return (await script.handle({})).json;
+    }
+
+    @Sse("events")
+    @Idempotent()
+    events() {
+      return from(script.handle({}));
+    }
+
     @Post("own")
     @Idempotent()
     async own(@Res() response) {
@@ -213,6 +227,17 @@ export function nestTests(test, stage: Stage) {
     assert.is((await twice("/redirect", 303)).headers.location, "/elsewhere");
     assert.is((await twice("/observable", 201)).text, '{"run":3,"body":{}}');
     assert.match((await twice("/transaction", 201)).text, /^\{"id":"\d+"\}$/);
+  });
+
+  test("a success after an outer interceptor's retry is recorded", async () => {
+    stage.behaviour = () => (stage.runs === 1 ? Promise.reject(new InFlightError("", 1)) : { json: [stage.runs] });
+    assert.is((await twice("/retried", 201)).text, "[2]");
+  });
+
+  test("@Sse is refused, and its handler does not run", async () => {
+    await stage.client.send({ method: "GET", path: "/events", body: null });
+    assert.match(seen.logs.join(), "Routes.events has @Sse");
+    assert.is(stage.runs, 0);
   });
 
   test("an observable's value is recorded although the client has hung up", async () => {

@@ -23,16 +23,27 @@ export interface HonoContext {
   newResponse(body: Uint8Array | string | null, status?: number): Response;
 }
 
-/** Notes whether middleware further out, such as a time-out, is the first to give the context a response. */
-export function watchFinalized(context: HonoContext): { readonly isFromOutside: boolean } {
-  const watch = { isFromOutside: false };
-  let isFinalized = false;
-  Object.defineProperty(context, "finalized", {
-    get: () => isFinalized,
-    set(value: boolean) {
-      if (!isFinalized) watch.isFromOutside = HandlerRun.current() !== HandlerRun.of(context);
-      isFinalized = value;
-    },
-  });
-  return watch;
+const FINALIZER = Symbol("onceward.finalizer");
+
+type Watched = HonoContext & { [FINALIZER]?: "run" | "outsider" };
+
+// One for all contexts: accessors made afresh would keep each request alive until the next full collection.
+const FINALIZED: PropertyDescriptor = {
+  get(this: Watched): boolean {
+    return this[FINALIZER] !== undefined;
+  },
+  set(this: Watched, isFinalized: boolean): void {
+    if (!isFinalized) this[FINALIZER] = undefined;
+    else this[FINALIZER] ??= HandlerRun.current() === HandlerRun.of(this) ? "run" : "outsider";
+  },
+};
+
+/** Starts to note who first gives the context a response. */
+export function watchFinalizer(context: HonoContext): void {
+  Object.defineProperty(context, "finalized", FINALIZED);
+}
+
+/** Whether that was middleware further out, such as a time-out. */
+export function isFinalizedByOutsider(context: Watched): boolean {
+  return context[FINALIZER] === "outsider";
 }

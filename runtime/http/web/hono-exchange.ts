@@ -7,7 +7,7 @@ import { withoutBodyHeaders } from "../headers.js";
 import { isBodyUnread, readNodeBody } from "../node/request-body.js";
 import { problem, Refusal } from "../problems.js";
 import type { StoredResponse } from "../stored-response.js";
-import { type HonoContext, watchFinalized } from "./hono-context.js";
+import { type HonoContext, isFinalizedByOutsider, watchFinalizer } from "./hono-context.js";
 import { readStream } from "./read-stream.js";
 import { bodyAtHand, bodyOrNull, headersOf, toResponse } from "./responses.js";
 
@@ -58,14 +58,15 @@ export class HonoExchange implements Exchange {
     const position = context.req.routeIndex;
     // Reading `context.res` here would make Hono copy the handler's response.
     const inherited = headersOf(context.newResponse(""));
-    const answered = watchFinalized(context);
+    watchFinalizer(context);
     let held: Held;
     try {
       await this.proceed(run);
-      if (context.error && !answered.isFromOutside) run.fail(context.error);
-      run.hasTimedOut = answered.isFromOutside || this.#hasTimedOut(position);
+      const isOvertaken = isFinalizedByOutsider(context);
+      if (context.error && !isOvertaken) run.fail(context.error);
+      run.hasTimedOut = isOvertaken || this.#hasTimedOut(position);
       // Hono has dropped the handler's own response, and the time-out's is on its way.
-      held = answered.isFromOutside ? LOST : await this.#hold(limits);
+      held = isOvertaken ? LOST : await this.#hold(limits);
     } catch (error) {
       run.fail(error);
       const send = (): never => {
@@ -80,7 +81,7 @@ export class HonoExchange implements Exchange {
       body: held.body,
       inherited,
       origin: run.origin(),
-      isStreamed: false,
+      isAwaited: false,
       isClientGone: incoming?.socket?.destroyed === true,
       isBodyUnread: incoming !== undefined && isBodyUnread(incoming),
       send: (replacement) => (replacement ? this.#replace(held.headers, replacement) : held.send()),
