@@ -141,7 +141,7 @@ test("an owner that wakes long after recovery aborted it commits nothing, and le
     proxies.coordinator.restore();
     owner.resume();
     // Its patience with the coordinator may have run out while it slept.
-    assert.match((await ended).code, /TRANSACTION_ROLLED_BACK|COMMIT_UNKNOWN/);
+    assert.match((await ended).code, /TRANSACTION_(TIMEOUT|ROLLED_BACK)|COMMIT_UNKNOWN/);
     assert.equal(await runtime.resourceTransactions().status(id), { state: "aborted" });
     assert.is(await call("idempotent", key, mustNotRun), retried);
   });

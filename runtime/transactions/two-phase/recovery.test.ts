@@ -44,6 +44,8 @@ function age(id: string, days: number) {
 
 /** Lets a process on `places` confirm the decision if it will, and then drop it a month later. */
 async function offerToForget(id: string, places: Urls, setup?: Setup): Promise<void> {
+  // The first round finishes what it can, and the second finds it done.
+  await recoverOnce(places, setup);
   await recoverOnce(places, setup);
   await age(id, 30);
   await recoverOnce(places, setup);

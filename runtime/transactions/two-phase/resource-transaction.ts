@@ -96,7 +96,6 @@ export class ResourceTransaction extends Transaction {
   }
 
   protected interrupt(reason: Error): void {
-    this.root.markRollbackOnly("it outlasted its timeout", reason);
     for (const branch of this.#branches.values()) branch.connection.interrupt(reason);
   }
 
