@@ -9,13 +9,13 @@ interface CancellingConnection extends Connection {
   cancel(processId: number, secretKey: number): void;
 }
 
-/** Sends PostgreSQL's cancel request, which goes over a connection of its own and gets no reply. */
-export function cancelStatement(client: PoolClient, pool: Pool): void {
+/** Sends PostgreSQL's cancel request, over a connection of its own. The only reply is the end of that connection. */
+export function cancelStatement(client: PoolClient, pool: Pool): Promise<void> {
   const { host, port, processID, secretKey } = client as PoolClient & { processID: number; secretKey: number };
   const connection = new Connection({ stream: pool.options.stream }) as CancellingConnection;
   connection.on("error", ignore).once("connect", () => connection.cancel(processID, secretKey));
   if (host.startsWith("/")) connection.connect(`${host}/.s.PGSQL.${port}`);
   else connection.connect(port, host);
   const timer = backgroundTimer(PATIENCE_MS, () => connection.stream.destroy());
-  connection.once("end", () => timer.close());
+  return new Promise<void>((resolve) => connection.once("end", resolve)).finally(() => timer.close());
 }

@@ -1,6 +1,6 @@
 import type { Pool, PoolClient } from "pg";
 import { StoreUnavailableError } from "../../errors.js";
-import { backgroundTimer, clearTimeout } from "../../support/time.js";
+import { backgroundTimer, clearTimeout, within } from "../../support/time.js";
 import { messageOf } from "../../support/warn.js";
 import type { Reply, Session, Statement } from "../../transactions/database.js";
 import { Exchange } from "./exchange.js";
@@ -11,10 +11,12 @@ export const PATIENCE_MS = 10_000;
 /** pg's pool takes time in proportion to its queue for each waiter that gives up. */
 const MAX_WAITING = 10_000;
 
+const CANCEL_PATIENCE_MS = 2000;
+
 export class SlowReplyError extends Error {}
 
-/** Tells the server to stop the statement that `client` is running. */
-export type Cancel = (client: PoolClient, pool: Pool) => void;
+/** Tells the server to stop the statement that `client` is running. Undefined where there is no way to. */
+export type Cancel = (client: PoolClient, pool: Pool) => Promise<void> | undefined;
 
 export class PooledSession implements Session {
   loss: Error | undefined;
@@ -89,10 +91,23 @@ export class PooledSession implements Session {
   discard(reason: Error): void {
     if (this.#isReleased) return;
     // A server that is busy with a statement would not notice the closed socket, and would keep its locks.
-    if (!this.loss && !Reflect.get(this.client, "readyForQuery")) this.#cancel(this.client, this.#pool);
+    const isBusy = !this.loss && !Reflect.get(this.client, "readyForQuery");
+    const cancelled = isBusy ? this.#cancel(this.client, this.#pool) : undefined;
+    this.#isReleased = true;
     this.#noteLoss(reason);
-    this.client.connection.stream.destroy();
-    this.release();
+    const { connection } = this.client;
+    const end = (): void => {
+      connection.stream.destroy();
+      this.client.release(this.loss);
+    };
+    if (cancelled) {
+      // A pooler forwards a cancel only for a client that is still connected. Until then pg reads and sends no more.
+      connection.stream.pause();
+      connection.emit("error", this.loss);
+      void within(CANCEL_PATIENCE_MS, cancelled).then(end);
+    } else {
+      end();
+    }
   }
 
   readonly #noteLoss = (error: Error): void => {
