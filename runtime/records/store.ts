@@ -102,6 +102,8 @@ export interface RecordStore {
   /** Counts the records that have not expired, in order of scope. It reads them all. */
   summarize(): Promise<ScopeStatus[]>;
   inspect(id: string): Promise<InspectedRecord | undefined>;
+  /** The number of unknown outcomes in each namespace that has any. */
+  countUnknown(): Promise<Map<string, number>>;
   /** A page of unknown outcomes, in order of id. */
   listUnknown(filter: UnknownFilter, afterId: string | undefined, limit: number): Promise<InspectedRecord[]>;
   /** Settles the record only if that attempt is still unknown, and shuts its owner out. */

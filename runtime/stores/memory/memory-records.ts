@@ -101,15 +101,20 @@ export class MemoryRecords implements RecordStore {
     return row && !isForgotten(row, performance.now()) ? inspected(row) : undefined;
   }
 
+  async countUnknown(): Promise<Map<string, number>> {
+    const counts = new Map<string, number>();
+    for (const { state, namespace } of this.#atMostOnceRecords(0)) {
+      if (state === "unknown") counts.set(namespace, (counts.get(namespace) ?? 0) + 1);
+    }
+    return counts;
+  }
+
   async listUnknown(
     { namespace, only, olderThan }: UnknownFilter,
     afterId = "",
     limit: number,
   ): Promise<InspectedRecord[]> {
-    const latestStart = performance.now() - olderThan;
-    return [...this.#rows.values()]
-      .filter((row) => isAtMostOnce(row.request) && row.startedAt <= latestStart)
-      .map(inspected)
+    return this.#atMostOnceRecords(olderThan)
       .filter((record) => record.state === "unknown" && record.namespace === namespace && record.id > afterId)
       .filter((record) => !only || record.tenant === only.tenant)
       .sort((left, right) => (left.id < right.id ? -1 : 1))
@@ -127,6 +132,13 @@ export class MemoryRecords implements RecordStore {
   #owned({ request, owner }: Attempt): Row | undefined {
     const row = this.#rows.get(request.identity.id);
     return row?.owner === owner ? row : undefined;
+  }
+
+  #atMostOnceRecords(olderThan: number): InspectedRecord[] {
+    const latestStart = performance.now() - olderThan;
+    return [...this.#rows.values()]
+      .filter((row) => isAtMostOnce(row.request) && row.startedAt <= latestStart)
+      .map(inspected);
   }
 
   #write(row: Row, { state, payload }: Settlement, ttl: number | null): void {

@@ -35,6 +35,14 @@ export class Inspection {
     return this.#select(condition, [namespace, String(!only), only?.tenant ?? null, String(olderThan), afterId ?? ""]);
   }
 
+  async countUnknown(): Promise<Map<string, number>> {
+    const { rows } = await this.#database.execute({
+      text: `select namespace, count(*) from ${this.#table}
+        where purge_at = 'infinity' and namespace is not null and ${OBSERVED_STATE} = 'unknown' group by namespace`,
+    });
+    return new Map(rows.map(([namespace, count]) => [String(namespace), Number(count)]));
+  }
+
   async summarize(): Promise<ScopeStatus[]> {
     const counts = ["running", "completed", "failed", "unknown"].map(
       (state) => `count(*) filter (where ${OBSERVED_STATE} = '${state}')`,

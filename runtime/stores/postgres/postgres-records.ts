@@ -77,6 +77,10 @@ export class PostgresRecords implements RecordStore {
     return this.#inspection.summarize();
   }
 
+  countUnknown(): Promise<Map<string, number>> {
+    return this.#inspection.countUnknown();
+  }
+
   inspect(id: string): Promise<InspectedRecord | undefined> {
     return this.#inspection.inspect(id);
   }
