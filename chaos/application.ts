@@ -19,8 +19,6 @@ import { idempotent } from "onceward/hono";
 import type { Journal } from "./journal.js";
 import { type Answer, type Call, LEASE_MS, nameOf, type Operation } from "./operations.js";
 
-const ACCOUNTS = 64;
-
 interface Ledger {
   debits: { token: string };
   credits: { token: string };
@@ -59,7 +57,7 @@ function post(debited: Kysely<Ledger>, credited = debited): Promise<string> {
 /** Also moves one unit between two contended balances, whose sum must stay 0. */
 async function transfer(key: string): Promise<string> {
   const current = transfers.get();
-  const account = String(Number(key) % ACCOUNTS);
+  const account = key.slice(-2);
   await current.write("home", account, String(Number((await current.read("home", account)) ?? 0) - 1));
   await current.write("away", account, String(Number((await current.read("away", account)) ?? 0) + 1));
   return await post(current.connection("home"), current.connection("away"));

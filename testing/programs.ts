@@ -3,7 +3,8 @@ import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { ROOT } from "./paths.js";
 
-const TOOLS = join(ROOT, ".tools");
+/** Under root the servers run as another user, who may have no way into the checkout. */
+const TOOLS = process.getuid?.() === 0 ? "/var/cache/onceward-tools" : join(ROOT, ".tools");
 
 /** A server program that tests or benchmarks need, and the packages that hold it. */
 export interface Program {
@@ -12,21 +13,31 @@ export interface Program {
   readonly debian?: string;
 }
 
-/** The folder of PostgreSQL's server programs. */
-export function postgresPrograms(): string {
-  // Debian keeps them off PATH.
-  const configured = spawnSync("pg_config", ["--bindir"], { encoding: "utf8" }).stdout?.trim();
-  const program = { executable: "initdb", conda: "postgresql", debian: "postgresql" };
-  return findProgram(program, [...(configured ? [configured] : []), ...debianPostgresFolders("/")]);
+const POSTGRES: Program = { executable: "initdb", conda: "postgresql" };
+
+/** The folder of the server programs of conda-forge's PostgreSQL, which is the newest release when it is fetched. */
+export function newestPostgresPrograms(): string {
+  return fetchProgram(POSTGRES);
 }
 
-/** The folder that holds `program`: the machine's own, or else a build fetched into `.tools/`. */
+/** The folder of PostgreSQL's server programs: `TEST_POSTGRES_PROGRAMS`, or else the machine's own. */
+export function postgresPrograms(): string {
+  if (process.env.TEST_POSTGRES_PROGRAMS) return process.env.TEST_POSTGRES_PROGRAMS;
+  // Debian keeps them off PATH.
+  const configured = spawnSync("pg_config", ["--bindir"], { encoding: "utf8" }).stdout?.trim();
+  return findProgram({ ...POSTGRES, debian: "postgresql" }, [
+    ...(configured ? [configured] : []),
+    ...debianPostgresFolders("/"),
+  ]);
+}
+
+/** The folder that holds `program`: the machine's own, or else a fetched build. */
 export function findProgram(program: Program, likelyFolders: string[] = []): string {
   const folders = [...likelyFolders, ...(process.env.PATH ?? "").split(delimiter), "/usr/sbin"];
   return holding(program, folders) ?? fetchProgram(program);
 }
 
-/** The folder of a build of `program` in `.tools/`, fetched on first use from conda-forge or else from Debian. */
+/** The folder of a build of `program`, fetched on first use from conda-forge or else from Debian. */
 export function fetchProgram(program: Program): string {
   const prefix = join(TOOLS, program.conda);
   const fetched = () =>
@@ -37,11 +48,14 @@ export function fetchProgram(program: Program): string {
   const failures: string[] = [];
   for (const fetch of [fromCondaForge, fromDebian]) {
     if (fetched()) break;
+    const umask = process.umask(0o022);
     try {
       rmSync(prefix, { recursive: true, force: true });
       fetch(program, prefix);
     } catch (error) {
       failures.push(String(error));
+    } finally {
+      process.umask(umask);
     }
   }
   const folder = fetched();

@@ -1,10 +1,26 @@
-/** The test command. `npm test -- <text>...` runs only the files whose path holds one of the texts. */
+/**
+ * The test command. `npm test -- <text>...` runs only the files whose path holds one of the texts. `--pgbouncer` and
+ * `--newest` run them, by default the behaviour suites, through PgBouncer or on the newest PostgreSQL.
+ */
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { parseArgs } from "node:util";
 import { Cluster } from "./cluster.js";
+import { query } from "./database.js";
+import { startPgBouncer } from "./pgbouncer.js";
+import { newestPostgresPrograms } from "./programs.js";
 import { runFiles } from "./run-files.js";
 
-const TESTED_FOLDERS = ["fixtures", "cli", "transformer", "runtime", "testing", "docs", "chaos"];
+const TESTED_FOLDERS = ["fixtures", "cli", "transformer", "runtime", "testing", "docs", "chaos", "production"];
+
+const BEHAVIOUR_SUITES = [
+  "runtime/methods/",
+  "runtime/transactions/",
+  "runtime/records/",
+  "runtime/stores/contract",
+  "runtime/stores/postgres",
+  "runtime/http/express",
+];
 
 function findTests(folder: string): string[] {
   return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
@@ -14,18 +30,32 @@ function findTests(folder: string): string[] {
   });
 }
 
-async function main(filters: string[]): Promise<void> {
+async function main(): Promise<void> {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: { pgbouncer: { type: "boolean" }, newest: { type: "boolean" } },
+  });
+  const isRerun = values.pgbouncer || values.newest;
+  const filters = isRerun && positionals.length === 0 ? BEHAVIOUR_SUITES : positionals;
   const present = readdirSync(".");
-  const files = TESTED_FOLDERS.filter((folder) => present.includes(folder))
-    .flatMap(findTests)
+  const sources = TESTED_FOLDERS.filter((folder) => present.includes(folder)).flatMap(findTests);
+  const idle = filters.find((filter) => !sources.some((file) => file.includes(filter)));
+  if (idle) throw new Error(`No test file matches "${idle}".`);
+  const files = sources
     .filter((file) => filters.length === 0 || filters.some((filter) => file.includes(filter)))
     .map((file) => join(".build", file.replace(/\.ts$/, ".js")));
 
+  // Through the environment, so that the clusters which tests start are of that release too.
+  if (values.newest) process.env.TEST_POSTGRES_PROGRAMS = newestPostgresPrograms();
   // No test crashes this shared cluster, so it need not flush.
   const cluster = await Cluster.start({ settings: { fsync: "off" } });
   try {
-    const env = { ...process.env, DATABASE_URL: undefined, TEST_CLUSTER_URL: cluster.url };
-    const { passed, failed } = await runFiles(files, env, console.log);
+    const pooler = values.pgbouncer ? await startPgBouncer(cluster) : undefined;
+    const { url } = pooler ?? cluster;
+    const [{ server_version }] = await query(url, "show server_version");
+    console.log(`PostgreSQL ${server_version}${pooler ? ", through PgBouncer in transaction mode" : ""}`);
+    const env = { ...process.env, DATABASE_URL: undefined, TEST_CLUSTER_URL: url };
+    const { passed, failed } = await runFiles(files, env, console.log).finally(pooler?.stop);
     console.log(`\n${passed} passed, ${failed} failed`);
     process.exitCode = failed === 0 ? 0 : 1;
   } finally {
@@ -33,4 +63,4 @@ async function main(filters: string[]): Promise<void> {
   }
 }
 
-void main(process.argv.slice(2));
+void main();
