@@ -3,6 +3,9 @@ import { bindMethod } from "../methods/bind-method.js";
 import { type ExecuteOptions, type Execution, execute } from "../methods/execute.js";
 import { Deduplication } from "../methods/reconciliation.js";
 import { DEFAULT_POLICY } from "../plan/plan.js";
+import { type PurgeOptions, purgeAll } from "../records/purge.js";
+import type { ScopeStatus } from "../records/store.js";
+import { admitTraced } from "../telemetry/tracing.js";
 import type { Coordinator } from "../transactions/two-phase/coordinator.js";
 import type { ResourceTransactions } from "../transactions/two-phase/resource-transactions.js";
 import { admit, type Environment } from "./active.js";
@@ -27,13 +30,16 @@ export class Runtime {
    * const { outcome, value } = await runtime.execute({ scope: "welcome-mail", key: user.id }, () => send(user));
    */
   execute<Value>(options: ExecuteOptions, action: () => Value | PromiseLike<Value>): Promise<Execution<Value>> {
-    return admit(this.#environment, (environment) => execute(environment, options, action));
+    return admitTraced(String(options?.scope), this.#environment, (environment) =>
+      execute(environment, options, action),
+    );
   }
 
   /** `@JdbcTransaction` for a plain function. */
   transaction<Value>(policy: TransactionPolicyName, action: () => Value | PromiseLike<Value>): Promise<Value> {
     const plan = { transaction: { policy: policy || DEFAULT_POLICY } };
-    return admit(
+    return admitTraced(
+      `transaction ${plan.transaction.policy}`,
       this.#environment,
       (environment) => bindMethod(environment, plan)(undefined, async () => await action()) as Promise<Value>,
     );
@@ -50,6 +56,22 @@ export class Runtime {
     const { settings, coordinators } = this.#environment;
     const { name } = lookUp(settings, "resourceTransactions", policy || DEFAULT_POLICY);
     return (coordinators.get(name) as Coordinator).operations(this.#environment);
+  }
+
+  /** Counts every tenant's records, by scope. It reads the whole table, so it is for people, not for a health check. */
+  status(): Promise<ScopeStatus[]> {
+    return admit(this.#environment, ({ engine }) => engine.store.summarize());
+  }
+
+  /** Deletes the expired records now, without the pauses of the background purge, and counts them. */
+  purge(options: PurgeOptions = {}): Promise<number> {
+    // Admitted batch by batch, so that `close` need not wait for a long backlog.
+    return purgeAll((limit) => admit(this.#environment, ({ engine }) => engine.store.purge(limit)), options);
+  }
+
+  /** @internal */
+  get environment(): Environment {
+    return this.#environment;
   }
 
   /** Refuses new calls, lets running ones finish, then closes what the runtime opened. `configure` may follow. */

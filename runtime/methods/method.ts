@@ -1,5 +1,6 @@
-import { admit, type Environment, environmentOrUndefined } from "../configuration/active.js";
+import { type Environment, environmentOrUndefined } from "../configuration/active.js";
 import type { Invoke, MethodPlan } from "../plan/plan.js";
+import { admitTraced } from "../telemetry/tracing.js";
 import { type BoundMethod, bindMethod } from "./bind-method.js";
 import { checkMethod } from "./check-method.js";
 import { register } from "./registry.js";
@@ -11,7 +12,7 @@ export function method(plan: MethodPlan): Invoke {
   let boundTo: Environment | undefined;
   let bound: BoundMethod;
   return <Result>(input: unknown, body: () => Promise<Result>): Promise<Result> =>
-    admit(environmentOrUndefined(), (environment) => {
+    admitTraced(plan.name, environmentOrUndefined(), (environment) => {
       if (boundTo !== environment) {
         bound = bindMethod(environment, plan);
         boundTo = environment;

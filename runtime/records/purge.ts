@@ -15,3 +15,17 @@ export function startPurge(store: RecordStore): BackgroundJob {
     return hasBacklog ? (performance.now() - startedAt) * REST_PER_WORK : IDLE_PAUSE_MS;
   });
 }
+
+export interface PurgeOptions {
+  /** Gets the total so far after each batch. The next batch waits for it, so it can also set the pace. */
+  readonly onProgress?: (purged: number) => unknown;
+}
+
+export async function purgeAll(purgeBatch: RecordStore["purge"], { onProgress }: PurgeOptions): Promise<number> {
+  for (let purged = 0; ; ) {
+    const count = await purgeBatch(PURGE_BATCH);
+    purged += count;
+    if (count > 0) await onProgress?.(purged);
+    if (count < PURGE_BATCH) return purged;
+  }
+}
