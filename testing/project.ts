@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
+  cpSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -10,6 +11,7 @@ import {
   renameSync,
   rmSync,
   symlinkSync,
+  unlinkSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
@@ -51,13 +53,13 @@ export interface Outcome {
 export class Project {
   readonly folder = realpathSync(mkdtempSync(join(tmpdir(), "onceward-app-")));
 
-  /** `links` maps a package's name to the installed one to use for it: `{ typescript: "typescript-5" }`. */
-  constructor(files: Files = {}, links: Record<string, string> = {}) {
+  /** `links` maps a package's name to the installed one to use for it: `{ typescript: "typescript-5" }`. Null leaves it out. */
+  constructor(files: Files = {}, links: Record<string, string | null> = {}) {
     process.setMaxListeners(process.getMaxListeners() + 1).on("exit", () => this.remove());
     const installed = join(ROOT, "node_modules");
     mkdirSync(this.path("node_modules"));
     symlinkSync(ROOT, this.path("node_modules/onceward"));
-    for (const name of readdirSync(installed).filter((entry) => !entry.startsWith("."))) {
+    for (const name of readdirSync(installed).filter((entry) => !entry.startsWith(".") && links[entry] !== null)) {
       symlinkSync(join(installed, links[name] ?? name), this.path(`node_modules/${name}`));
     }
     this.write({ "package.json": { name: "app" }, "tsconfig.json": tsconfig(), ...files });
@@ -65,6 +67,14 @@ export class Project {
 
   path(name: string): string {
     return join(this.folder, name);
+  }
+
+  /** Gives the app its own copy of a linked package, or of some entries in it. */
+  copyPackage(name: string, entries = ["."]): void {
+    const link = this.path(`node_modules/${name}`);
+    const installed = realpathSync(link);
+    unlinkSync(link);
+    for (const entry of entries) cpSync(join(installed, entry), join(link, entry), { recursive: true });
   }
 
   /** A watcher sees each file whole or not at all. */
@@ -87,7 +97,8 @@ export class Project {
   /** Starts Node in the project's folder. The caller ends the process. */
   start(...args: string[]): ChildProcessWithoutNullStreams {
     // ts-patch would otherwise find the TypeScript beside its own real path.
-    const env = { ...process.env, TSP_COMPILER_TS_PATH: realpathSync(this.path("node_modules/typescript")) };
+    const compiler = this.has("node_modules/typescript") ? realpathSync(this.path("node_modules/typescript")) : "";
+    const env = { ...process.env, TSP_COMPILER_TS_PATH: compiler };
     return spawn(process.execPath, args, { cwd: this.folder, env });
   }
 
@@ -104,6 +115,11 @@ export class Project {
   /** Builds with the transformer. */
   tspc(...args: string[]): Promise<Outcome> {
     return this.node("node_modules/ts-patch/bin/tspc.js", ...args);
+  }
+
+  /** Runs the onceward command. */
+  onceward(...args: string[]): Promise<Outcome> {
+    return this.node("node_modules/onceward/dist/cli/main.js", ...args);
   }
 
   /** Builds with the compiler alone, which ignores the plugin. */

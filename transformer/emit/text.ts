@@ -2,6 +2,7 @@ import MagicString, { type SourceMap } from "magic-string";
 import type ts from "typescript";
 import type { FileAnalysis } from "../analysis/analyze.js";
 import type { Compiler } from "../compiler.js";
+import { realParameters } from "../parameters.js";
 import { printConstant, render } from "./render.js";
 
 export interface EmittedText {
@@ -28,6 +29,10 @@ export function emitText(ts: Compiler, analysis: FileAnalysis): EmittedText | un
     // The decorator may have been all that ended a field written without a semicolon.
     for (const node of erase) overwrite(node, node === method.node.modifiers?.[0] ? ";" : " ");
     if (replace) overwrite(replace.decorator, `@${replace.expression}`);
+    const keyType =
+      method.plan?.deduplicated && realParameters(ts, method.node)[method.plan.deduplicated.keyIndex]?.type;
+    // A compiler with no checker would put the decorator that shares this type's name into the method's metadata.
+    if (keyType) overwrite(keyType, "string");
     if (wrapper) {
       text.appendLeft(method.node.body.getStart(file), wrapper.before);
       text.prependRight(method.node.body.end, wrapper.after);

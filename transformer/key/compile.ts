@@ -6,6 +6,8 @@ import { printKey } from "./print.js";
 import { KeyFault } from "./syntax.js";
 
 export interface CompiledKey {
+  /** The expression as it is written. */
+  readonly source: string;
   /** JavaScript for a `KeyFunction`, valid inside the method. */
   readonly code: string;
   /** The declared names of what it reads. */
@@ -23,5 +25,5 @@ export function compileKey(
   const findings = checkKey(typing, method, source, key);
   if (findings.faults.length > 0) return { faults: findings.faults };
   const readsArguments = [...findings.references.values()].some((code) => code.startsWith("arguments["));
-  return { code: printKey(key, findings), reads: findings.reads, readsArguments };
+  return { source, code: printKey(key, findings), reads: findings.reads, readsArguments };
 }
