@@ -10,6 +10,8 @@ export type Isolation = (typeof ISOLATION_LEVELS)[number];
 export interface Statement {
   readonly text: string;
   readonly values?: readonly (string | Buffer | null)[];
+  /** Set on a fixed text that most calls send, and whose plan does not depend on the size of a table. */
+  readonly isFrequent?: true;
   /** Set on one that cannot run inside a transaction block. */
   readonly isStandalone?: true;
 }

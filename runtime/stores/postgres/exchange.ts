@@ -1,29 +1,36 @@
 import { type Connection, Query } from "pg";
 import type { Reply, Statement } from "../../transactions/database.js";
+import { sqlState } from "../../transactions/sql-state.js";
+import type { StatementNames } from "./statement-names.js";
+
+export const UNKNOWN_STATEMENT = "26000";
 
 /**
- * Sends several statements in one write with one Sync, and gathers their replies as text. They are unnamed, because
- * named statements break behind some poolers. It extends `Query` since a client in pipeline mode takes nothing else.
+ * Sends several statements in one write with one Sync, and gathers their replies as text. It extends `Query` since a
+ * client in pipeline mode takes nothing else.
  */
 export class Exchange extends Query {
   readonly #statements: readonly Statement[];
+  readonly #names: StatementNames;
   readonly #replies: Reply[] = [];
   #rows: (string | null)[][] = [];
 
   constructor(
     statements: readonly Statement[],
+    names: StatementNames,
     /** pg replaces this with its own when the pool has a `query_timeout`. */
     public callback: (error: Error | undefined, replies: Reply[]) => void,
   ) {
     super("");
     this.#statements = statements;
+    this.#names = names;
   }
 
   override submit = (connection: Connection): void => {
     connection.stream.cork();
-    for (const { text, values } of this.#statements) {
-      connection.parse({ text, name: "", types: [] }, true);
-      connection.bind({ values: values as (string | Buffer | null)[] }, true);
+    for (const each of this.#statements) {
+      const statement = this.#names.parse(connection, each);
+      connection.bind({ statement, values: each.values as (string | Buffer | null)[] }, true);
       connection.execute({}, true);
     }
     connection.sync();
@@ -39,7 +46,10 @@ export class Exchange extends Query {
     this.#rows = [];
   }
 
-  handleError(error: Error): void {
+  handleError(error: Error, connection: Connection): void {
+    this.#names.forget(connection);
+    // Something drops them, as DISCARD ALL does.
+    if (sqlState(error) === UNKNOWN_STATEMENT) this.#names.isEnabled = false;
     this.callback(error, this.#replies);
   }
 

@@ -4,9 +4,11 @@ import type { RecordStore, SchemaSettings } from "../../records/store.js";
 import { messageOf } from "../../support/warn.js";
 import type { Database, Isolation, Reply, Session, Statement } from "../../transactions/database.js";
 import { isConflict, isRefusal, sqlState } from "../../transactions/sql-state.js";
+import { UNKNOWN_STATEMENT } from "./exchange.js";
 import { migrate } from "./migrate.js";
-import { type Cancel, PooledSession, SlowReplyError } from "./pooled-session.js";
+import { type Cancel, PooledSession, type SessionTools, SlowReplyError } from "./pooled-session.js";
 import { PostgresRecords } from "./postgres-records.js";
+import { StatementNames } from "./statement-names.js";
 
 const MAX_ATTEMPTS = 3;
 /** A connection that gives this may be to a primary that has been demoted. */
@@ -15,11 +17,10 @@ const READ_ONLY_SERVER = "25006";
 const BEGIN_READ_COMMITTED: Statement = { text: "begin isolation level read committed" };
 const COMMIT: Statement = { text: "commit" };
 const ROLLBACK: Statement = { text: "rollback" };
-const RESTORE_ROLE: Statement = { text: "select set_config('role', current_setting('onceward.role'), true)" };
+const RESTORE_ROLE: Statement = { text: "select set_config('role', current_setting('onceward.role'), true)", isFrequent: true };
 const PROBE: Statement = {
   text: `select concat_ws(' ', extract(epoch from pg_postmaster_start_time()), current_database(), current_user),
-           current_setting('default_transaction_isolation'), current_setting('role')`,
-  isStandalone: true,
+           current_setting('default_transaction_isolation'), current_setting('role'), pg_backend_pid()`,
 };
 
 export interface Pools {
@@ -35,7 +36,7 @@ export abstract class PooledDatabase implements Database {
   abstract readonly isSingleSession: boolean;
   identity = "";
   defaultIsolation: Isolation = "read committed";
-  #pools: Pools | undefined;
+  #pools: (Pools & SessionTools) | undefined;
   #assumeOwner: Statement = RESTORE_ROLE;
 
   protected abstract openPools(): Promise<Pools>;
@@ -48,13 +49,19 @@ export abstract class PooledDatabase implements Database {
 
   async connect(): Promise<void> {
     if (this.#pools) return;
-    this.#pools = await this.openPools();
-    const [identity, isolation, role = "none"] = (await this.execute(PROBE)).rows[0] ?? [];
+    const names = new StatementNames();
+    this.#pools = { ...(await this.openPools()), names };
+    const { session, replies } = await this.#start(this.#open.own, [PROBE], true);
+    session.release();
+    const [identity, isolation, role = "none", serverPid] = replies[0]?.rows[0] ?? [];
+    // A pooler greets its clients with a process id of its own making.
+    names.isEnabled = Number(serverPid) === Reflect.get(session.client, "processID");
     this.identity = String(identity);
     this.defaultIsolation = isolation === "read uncommitted" ? "read committed" : (isolation as Isolation);
     this.#assumeOwner = {
       text: "select set_config('onceward.role', current_setting('role'), true), set_config('role', $1, true)",
       values: [role],
+      isFrequent: true,
     };
   }
 
@@ -75,7 +82,7 @@ export abstract class PooledDatabase implements Database {
   }
 
   async acquire(): Promise<Session> {
-    return await PooledSession.checkOut(this.pool, this.#open.cancel);
+    return await PooledSession.checkOut(this.pool, this.#open);
   }
 
   begin(statements: readonly Statement[]): Promise<{ session: Session; replies: Reply[] }> {
@@ -95,7 +102,7 @@ export abstract class PooledDatabase implements Database {
     return [this.#assumeOwner, statement, RESTORE_ROLE];
   }
 
-  get #open(): Pools {
+  get #open(): Pools & SessionTools {
     if (!this.#pools)
       throw new NotConfiguredError("This database is not open: its runtime has closed, or not started.");
     return this.#pools;
@@ -108,7 +115,7 @@ export abstract class PooledDatabase implements Database {
     retriesConflicts: boolean,
   ): Promise<{ session: Session; replies: Reply[] }> {
     for (let attempt = 1; ; attempt++) {
-      const session = await PooledSession.checkOut(pool, this.#open.cancel);
+      const session = await PooledSession.checkOut(pool, this.#open);
       try {
         return { session, replies: await session.sendPromptly(statements) };
       } catch (cause) {
@@ -116,7 +123,8 @@ export abstract class PooledDatabase implements Database {
         if (isSound) await session.sendPromptly([ROLLBACK]).catch((error) => session.discard(error));
         else session.discard(cause as Error);
         session.release();
-        const isWorthRetrying = isSound ? retriesConflicts && isConflict(cause) : !(cause instanceof SlowReplyError);
+        const isPassing = sqlState(cause) === UNKNOWN_STATEMENT || (retriesConflicts && isConflict(cause));
+        const isWorthRetrying = isSound ? isPassing : !(cause instanceof SlowReplyError);
         if (isWorthRetrying && attempt < MAX_ATTEMPTS) continue;
         throw new StoreUnavailableError(`A statement to the database failed: ${messageOf(cause)}.`, { cause });
       }

@@ -4,6 +4,7 @@ import { backgroundTimer, clearTimeout, within } from "../../support/time.js";
 import { messageOf } from "../../support/warn.js";
 import type { Reply, Session, Statement } from "../../transactions/database.js";
 import { Exchange } from "./exchange.js";
+import type { StatementNames } from "./statement-names.js";
 
 /** How long to wait for a connection, or for the reply to one of the runtime's own statements. */
 export const PATIENCE_MS = 10_000;
@@ -18,26 +19,32 @@ export class SlowReplyError extends Error {}
 /** Tells the server to stop the statement that `client` is running. Undefined where there is no way to. */
 export type Cancel = (client: PoolClient, pool: Pool) => Promise<void> | undefined;
 
+/** What the sessions of one database share. */
+export interface SessionTools {
+  readonly cancel: Cancel;
+  readonly names: StatementNames;
+}
+
 export class PooledSession implements Session {
   loss: Error | undefined;
   onLoss: ((error: Error) => void) | undefined;
   readonly #pool: Pool;
-  readonly #cancel: Cancel;
+  readonly #tools: SessionTools;
   #isReleased = false;
 
   private constructor(
     readonly client: PoolClient,
     pool: Pool,
-    cancel: Cancel,
+    tools: SessionTools,
   ) {
     this.#pool = pool;
-    this.#cancel = cancel;
+    this.#tools = tools;
     // A checked-out client has no listener, and an error without one would end the process.
     client.on("error", this.#noteLoss);
   }
 
   /** Unlike the pool's own, this wait always ends. */
-  static checkOut(pool: Pool, cancel: Cancel): Promise<PooledSession> {
+  static checkOut(pool: Pool, tools: SessionTools): Promise<PooledSession> {
     return new Promise((resolve, reject) => {
       let isLate = false;
       const refuse = (reason: string, cause?: unknown): void => {
@@ -52,7 +59,7 @@ export class PooledSession implements Session {
         clearTimeout(timer);
         if (!client) refuse(messageOf(error), error);
         else if (isLate) client.release();
-        else resolve(new PooledSession(client, pool, cancel));
+        else resolve(new PooledSession(client, pool, tools));
       };
       try {
         pool.connect(answer);
@@ -64,21 +71,12 @@ export class PooledSession implements Session {
   }
 
   send(statements: readonly Statement[]): Promise<Reply[]> {
-    return new Promise((resolve, reject) => {
-      if (this.loss) throw this.loss;
-      this.client.query(
-        new Exchange(statements, (error, replies) => (error ? reject(this.loss ?? error) : resolve(replies))),
-      );
-    });
+    return this.#exchange(statements, undefined);
   }
 
-  async sendPromptly(statements: readonly Statement[]): Promise<Reply[]> {
-    const timer = backgroundTimer(PATIENCE_MS, () => this.discard(new SlowReplyError(`no reply in ${PATIENCE_MS} ms`)));
-    try {
-      return await this.send(statements);
-    } finally {
-      clearTimeout(timer);
-    }
+  sendPromptly(statements: readonly Statement[]): Promise<Reply[]> {
+    const giveUp = (): void => this.discard(new SlowReplyError(`no reply in ${PATIENCE_MS} ms`));
+    return this.#exchange(statements, backgroundTimer(PATIENCE_MS, giveUp));
   }
 
   release(): void {
@@ -92,7 +90,7 @@ export class PooledSession implements Session {
     if (this.#isReleased) return;
     // A server that is busy with a statement would not notice the closed socket, and would keep its locks.
     const isBusy = !this.loss && !Reflect.get(this.client, "readyForQuery");
-    const cancelled = isBusy ? this.#cancel(this.client, this.#pool) : undefined;
+    const cancelled = isBusy ? this.#tools.cancel(this.client, this.#pool) : undefined;
     this.#isReleased = true;
     this.#noteLoss(reason);
     const { connection } = this.client;
@@ -108,6 +106,18 @@ export class PooledSession implements Session {
     } else {
       end();
     }
+  }
+
+  #exchange(statements: readonly Statement[], timer: NodeJS.Timeout | undefined): Promise<Reply[]> {
+    return new Promise((resolve, reject) => {
+      const answer = (error: Error | undefined, replies: Reply[]): void => {
+        clearTimeout(timer);
+        if (error) reject(this.loss ?? error);
+        else resolve(replies);
+      };
+      if (this.loss) answer(this.loss, []);
+      else this.client.query(new Exchange(statements, this.#tools.names, answer));
+    });
   }
 
   readonly #noteLoss = (error: Error): void => {

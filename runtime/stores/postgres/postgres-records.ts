@@ -139,6 +139,6 @@ export class PostgresRecords implements RecordStore {
   }
 
   async #call(call: string, values: Statement["values"]): Promise<Reply["rows"]> {
-    return (await this.#database.execute({ text: `select * from ${this.#schema}.${call}`, values })).rows;
+    return (await this.#database.execute({ text: `select * from ${this.#schema}.${call}`, values, isFrequent: true })).rows;
   }
 }
