@@ -61,7 +61,15 @@ export class RecordEngine implements HoldHost {
       }
 
       const pending = claimant.isShareable ? this.#pendingClaims.get(id) : undefined;
-      const answer = await (pending ?? this.#claim(request, claimant));
+      const claiming = pending ?? claimant.claim({ request, owner: randomUUID() });
+      const isShared = claimant.isShareable && !pending;
+      if (isShared) this.#pendingClaims.set(id, claiming);
+      let answer: Hold | StoredRecord;
+      try {
+        answer = await claiming;
+      } finally {
+        if (isShared) this.#pendingClaims.delete(id);
+      }
       if (answer instanceof Hold) {
         if (pending) continue;
         return answer as Held;
@@ -113,30 +121,27 @@ export class RecordEngine implements HoldHost {
     throw new KeyConflictError(`${describe(request.identity)} was first called with other arguments.`);
   }
 
-  #claim(request: RecordRequest, claimant: Claimant<Hold>): Promise<Hold | StoredRecord> {
-    const answer = claimant.claim({ request, owner: randomUUID() });
-    if (claimant.isShareable) {
-      const { id } = request.identity;
-      const forget = (): boolean => this.#pendingClaims.delete(id);
-      this.#pendingClaims.set(id, answer);
-      answer.then(forget, forget);
-    }
-    return answer;
+  #claimLease(attempt: Attempt): Promise<Lease | StoredRecord> {
+    const sentAt = performance.now();
+    return this.store.claim(attempt).then(
+      (record) => record ?? this.#startLease(attempt, sentAt),
+      (error) => this.#withdraw(attempt, error),
+    );
   }
 
-  async #claimLease(attempt: Attempt): Promise<Lease | StoredRecord> {
-    const sentAt = performance.now();
-    try {
-      const record = await this.store.claim(attempt);
-      if (record) return record;
-      const answeredAt = performance.now();
-      if (answeredAt - sentAt < attempt.request.lease / 2) return new Lease(this, attempt, sentAt);
-      // After a long queue or a pause, the lease may be spent before the body has started.
-      return (await this.store.renew(attempt)) ? new Lease(this, attempt, answeredAt) : UNSEEN_CLAIM;
-    } catch (error) {
-      // The claim may have committed unheard. No body runs under it, so it should not block the key.
-      this.store.settle(attempt, RELEASED).catch(ignore);
-      throw error;
-    }
+  #startLease(attempt: Attempt, sentAt: number): Lease | Promise<Lease | StoredRecord> {
+    const answeredAt = performance.now();
+    if (answeredAt - sentAt < attempt.request.lease / 2) return new Lease(this, attempt, sentAt);
+    // After a long queue or a pause, the lease may be spent before the body has started.
+    return this.store.renew(attempt).then(
+      (isHeld) => (isHeld ? new Lease(this, attempt, answeredAt) : UNSEEN_CLAIM),
+      (error) => this.#withdraw(attempt, error),
+    );
+  }
+
+  /** The claim may have committed unheard. No body runs under it, so it should not block the key. */
+  #withdraw(attempt: Attempt, error: unknown): never {
+    this.store.settle(attempt, RELEASED).catch(ignore);
+    throw error;
   }
 }

@@ -2,6 +2,7 @@ import { performance } from "node:perf_hooks";
 import { ignore } from "../support/deferred.js";
 import { backgroundTimer, backoff, clearTimeout, sleep, within } from "../support/time.js";
 import { messageOf, warn } from "../support/warn.js";
+import type { FailureReason } from "./events.js";
 import { Hold, type HoldHost } from "./hold.js";
 import { describe } from "./identity.js";
 import type { Attempt, Settlement, Stake } from "./store.js";
@@ -23,24 +24,11 @@ export class Lease extends Hold {
     this.#scheduleBeat();
   }
 
-  async settle(settlement: Settlement): Promise<void> {
+  settle(settlement: Settlement): Promise<void> {
     this.#isSettling = true;
-    let failure: "lease-lost" | "not-recorded" | undefined;
-    try {
-      // An undecided stake is left for recovery, which settles it as the decision goes.
-      const isLeftStaked = this.#isStaked && settlement.state === "unknown";
-      if (!isLeftStaked && !(await this.#write(settlement))) {
-        failure = "lease-lost";
-        this.lose();
-        this.#warnNotRecorded("its lease had been lost");
-      }
-    } catch (error) {
-      failure = "not-recorded";
-      this.#warnNotRecorded(messageOf(error), error);
-    }
-    this.#isEnded = true;
-    clearTimeout(this.#timer);
-    this.end(settlement, failure);
+    // An undecided stake is left for recovery, which settles it as the decision goes.
+    const isLeftStaked = this.#isStaked && settlement.state === "unknown";
+    return isLeftStaked ? Promise.resolve(this.#finish(settlement)) : this.#write(settlement, this.#safeUntil, 0);
   }
 
   override async confirm(): Promise<void> {
@@ -63,17 +51,30 @@ export class Lease extends Hold {
     return this.host.store.transactional?.database.isSingleSession === false;
   }
 
-  async #write(settlement: Settlement): Promise<boolean> {
-    const deadline = this.#safeUntil;
-    for (let attempt = 0; ; attempt++) {
-      try {
-        return await this.host.store.settle(this, settlement);
-      } catch (error) {
+  #write(settlement: Settlement, deadline: number, attempt: number): Promise<void> {
+    return this.host.store.settle(this, settlement).then(
+      (isOwner) => {
+        if (isOwner) return this.#finish(settlement);
+        this.lose();
+        this.#warnNotRecorded("its lease had been lost");
+        this.#finish(settlement, "lease-lost");
+      },
+      async (error) => {
         const remaining = deadline - performance.now();
-        if (remaining <= 0) throw error;
-        await sleep(Math.min(remaining, backoff(attempt)));
-      }
-    }
+        if (remaining > 0) {
+          await sleep(Math.min(remaining, backoff(attempt)));
+          return await this.#write(settlement, deadline, attempt + 1);
+        }
+        this.#warnNotRecorded(messageOf(error), error);
+        this.#finish(settlement, "not-recorded");
+      },
+    );
+  }
+
+  #finish(settlement: Settlement, failure?: FailureReason): void {
+    this.#isEnded = true;
+    clearTimeout(this.#timer);
+    this.end(settlement, failure);
   }
 
   #scheduleBeat(): void {

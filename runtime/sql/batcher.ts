@@ -13,14 +13,14 @@ const MIN_SHARED_BATCH = 16;
 export interface BatchedStatement<Item, Result> {
   /** How many of these statements may be in flight. */
   readonly lanes: number;
-  /** Gives one result for each item, in order. */
-  run(items: Item[]): Promise<Result[]>;
+  /** Gives one result for each item, in order. One that is still to come does not hold up the lane. */
+  run(items: Item[]): Promise<(Result | Promise<Result>)[]>;
   bytes?(item: Item): number;
 }
 
 interface Entry<Item, Result> {
   readonly item: Item;
-  resolve(result: Result): void;
+  resolve(result: Result | Promise<Result>): void;
   reject(error: unknown): void;
 }
 
@@ -31,6 +31,7 @@ export class Batcher<Item, Result> {
   #head = 0;
   #freeLanes: number;
   #isScheduled = false;
+  #wasLone = true;
 
   constructor(statement: BatchedStatement<Item, Result>) {
     this.#statement = statement;
@@ -43,7 +44,9 @@ export class Batcher<Item, Result> {
         throw new StoreUnavailableError(`The store is overloaded: ${MAX_QUEUED} calls are already waiting for it.`);
       }
       this.#queue.push({ item, resolve, reject });
-      this.#schedule();
+      const isQuiet = this.#wasLone && !this.#isScheduled && this.#freeLanes === this.#statement.lanes;
+      if (isQuiet) runDetached(this.#flush);
+      else this.#schedule();
     });
   }
 
@@ -52,7 +55,7 @@ export class Batcher<Item, Result> {
   }
 
   #schedule(): void {
-    if (this.#isScheduled || this.#freeLanes === 0 || this.#queued === 0) return;
+    if (this.#isScheduled || this.#freeLanes <= 0 || this.#queued === 0) return;
     this.#isScheduled = true;
     // After the event loop's I/O phase, so that all the requests that arrived together share the statement.
     setImmediate(runDetached, this.#flush);
@@ -63,11 +66,8 @@ export class Batcher<Item, Result> {
     while (this.#freeLanes > 0 && this.#queued > 0) {
       // Sharing a burst among the lanes lets this process work on one part while the server works on another.
       const batch = this.#take(Math.max(MIN_SHARED_BATCH, Math.ceil(this.#queued / this.#freeLanes)));
-      this.#freeLanes--;
-      void this.#send(batch).then(() => {
-        this.#freeLanes++;
-        this.#schedule();
-      });
+      this.#wasLone = batch.length === 1 && this.#freeLanes === this.#statement.lanes;
+      void this.#send(batch);
     }
   };
 
@@ -86,22 +86,29 @@ export class Batcher<Item, Result> {
   }
 
   async #send(batch: Entry<Item, Result>[]): Promise<void> {
+    this.#freeLanes--;
     try {
       const results = await this.#statement.run(batch.map(({ item }) => item));
-      for (const [index, entry] of batch.entries()) entry.resolve(results[index] as Result);
+      batch.forEach(({ resolve }, index) => void resolve(results[index] as Result));
     } catch (error) {
-      const { cause } = error as Error;
-      if (batch.length > 1 && isDataFault(cause)) {
-        // One bad item must fail alone.
-        await this.#send(batch.slice(0, batch.length >> 1));
-        await this.#send(batch.slice(batch.length >> 1));
-        return;
-      }
-      for (const entry of batch) entry.reject(error);
-      if (isRefusal(cause)) return;
-      // The database is away. Those in the queue would each wait out a time-out of their own to learn the same.
-      for (const entry of this.#queue.splice(0).slice(this.#head)) entry.reject(error);
-      this.#head = 0;
+      await this.#fail(batch, error);
     }
+    this.#freeLanes++;
+    this.#schedule();
+  }
+
+  async #fail(batch: Entry<Item, Result>[], error: unknown): Promise<void> {
+    const { cause } = error as Error;
+    if (batch.length > 1 && isDataFault(cause)) {
+      // One bad item must fail alone.
+      await this.#send(batch.slice(0, batch.length >> 1));
+      await this.#send(batch.slice(batch.length >> 1));
+      return;
+    }
+    for (const entry of batch) entry.reject(error);
+    if (isRefusal(cause)) return;
+    // The database is away. Those in the queue would each wait out a time-out of their own to learn the same.
+    for (const entry of this.#queue.splice(0).slice(this.#head)) entry.reject(error);
+    this.#head = 0;
   }
 }

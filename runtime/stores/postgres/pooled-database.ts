@@ -17,7 +17,10 @@ const READ_ONLY_SERVER = "25006";
 const BEGIN_READ_COMMITTED: Statement = { text: "begin isolation level read committed" };
 const COMMIT: Statement = { text: "commit" };
 const ROLLBACK: Statement = { text: "rollback" };
-const RESTORE_ROLE: Statement = { text: "select set_config('role', current_setting('onceward.role'), true)", isFrequent: true };
+const RESTORE_ROLE: Statement = {
+  text: "select set_config('role', current_setting('onceward.role'), true)",
+  isFrequent: true,
+};
 const PROBE: Statement = {
   text: `select concat_ws(' ', extract(epoch from pg_postmaster_start_time()), current_database(), current_user),
            current_setting('default_transaction_isolation'), current_setting('role'), pg_backend_pid()`,

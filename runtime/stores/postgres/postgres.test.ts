@@ -93,7 +93,10 @@ test("a takeover that the old owner's completion overtakes becomes a replay", as
     const session = new Client(url);
     await session.connect();
     await session.query("begin");
-    await session.query("select onceward.complete($1, $2, '{completed}', '{3600000}', '{a}')", [[id], [old.owner]]);
+    await session.query("select onceward.complete($1::uuid[], $2, '{completed}', '{3600000}', '{a}')", [
+      [id],
+      [old.owner],
+    ]);
     const takeover = records.claim(attempt(id));
     await eventually(async () => (await query(url, "select from pg_locks where not granted")).length);
     await session.query("commit");

@@ -2,6 +2,8 @@ import type { Connection } from "pg";
 import { digest } from "../../support/digest.js";
 import type { Statement } from "../../transactions/database.js";
 
+const MAX_NAME_LENGTH = 63;
+
 /**
  * Names the runtime's frequent statements, so that the server parses and plans each once for each connection. Named
  * statements break behind some poolers, so they are used only once the connections have proved to be direct.
@@ -30,7 +32,7 @@ export class StatementNames {
   }
 
   #nameOf(text: string): string {
-    const name = this.#names.get(text) ?? `onceward_${digest(text).slice(-12)}`;
+    const name = this.#names.get(text) ?? `onceward ${digest(text).slice(-12)} ${text}`.slice(0, MAX_NAME_LENGTH);
     this.#names.set(text, name);
     return name;
   }

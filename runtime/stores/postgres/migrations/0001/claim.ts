@@ -1,9 +1,10 @@
 import {
   ANSWER_COLUMNS,
-  afterMs,
   answerWith,
   BE_DURABLE,
   isReplaceable,
+  newLease,
+  PAYLOAD_TEXT,
   PINNED_PLANS,
   RECORD_COLUMNS,
   REPLACE_RECORD,
@@ -35,7 +36,7 @@ declare
   share integer := ${MAX_REPLY_BYTES} / nullif(cardinality(ids), 1);
 begin
   return query
-  select r.id, ${answerWith(`case when octet_length(r.payload) > share then '${WITHHELD}' else encode(r.payload, 'hex') end`)}
+  select r.id, ${answerWith(`case when octet_length(r.payload) > share then '${WITHHELD}' else ${PAYLOAD_TEXT} end`)}
   from ${schema}.records r
   where r.id = any(ids) and not ${isReplaceable("fingerprints[array_position(ids, r.id)]")};
   get diagnostics standing = row_count;
@@ -44,9 +45,7 @@ begin
   ${BE_DURABLE}
   return query
   insert into ${schema}.records as r (${RECORD_COLUMNS})
-  select w.id, w.owner, w.fingerprint, moment, ${afterMs("w.lease")},
-    case when w.namespace is null then ${afterMs("(w.lease + w.ttl)")} else 'infinity' end,
-    'running', w.scope, w.namespace, w.tenant, w.key, null
+  select ${newLease("w.")}
   from (
     select unnest(ids), unnest(fingerprints), unnest(owners), unnest(leases), unnest(ttls),
       unnest(scopes), unnest(namespaces), unnest(tenants), unnest(keys)

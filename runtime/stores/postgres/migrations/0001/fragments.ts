@@ -5,6 +5,9 @@
 export const PINNED_PLANS =
   "language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan set jit = off";
 
+/** Enough where every read is by one whole primary key. Each setting costs time on each call. */
+export const PINNED_LOOKUPS = "language plpgsql set enable_seqscan = off";
+
 /** Makes the transaction's commit wait for the flush, even on a server that is set not to. */
 export const BE_DURABLE = `if current_setting('synchronous_commit') = 'off' then
     perform set_config('synchronous_commit', 'on', true);
@@ -37,12 +40,21 @@ export function answerWith(payload: string): string {
     case when r.state in ('completed', 'failed') then ${payload} end`;
 }
 
-export const ANSWER = answerWith("encode(r.payload, 'hex')");
+export const PAYLOAD_TEXT = "encode(r.payload, 'hex')";
+
+export const ANSWER = answerWith(PAYLOAD_TEXT);
 
 export const ANSWER_COLUMNS = "id uuid, state text, owner uuid, fingerprint uuid, payload text";
 
 export const RECORD_COLUMNS =
   "id, owner, fingerprint, started_at, expires_at, purge_at, state, scope, namespace, tenant, key, payload";
+
+/** The `RECORD_COLUMNS` of a new lease, from the values whose names start with `from`. */
+export function newLease(from: string): string {
+  return `${from}id, ${from}owner, ${from}fingerprint, moment, ${afterMs(`${from}lease`)},
+    case when ${from}namespace is null then ${afterMs(`(${from}lease + ${from}ttl)`)} else 'infinity' end,
+    'running', ${from}scope, ${from}namespace, ${from}tenant, ${from}key, null`;
+}
 
 export const REPLACE_RECORD = RECORD_COLUMNS.split(", ")
   .slice(1)
