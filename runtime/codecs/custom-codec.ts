@@ -1,4 +1,5 @@
 import { types } from "node:util";
+import { type Content, toBuffer } from "./content.js";
 import type { Codec, PayloadCodec } from "./payload-codec.js";
 
 /** Holds an application's codec to the runtime's rules. */
@@ -9,6 +10,6 @@ export function customCodec(codec: PayloadCodec<unknown>): Codec {
       if (typeof encoded === "string" ? encoded.isWellFormed() : types.isUint8Array(encoded)) return encoded;
       throw new TypeError("its codec gave neither bytes nor well-formed text");
     },
-    decode: (bytes: Buffer): unknown => codec.decode(new Uint8Array(bytes)),
+    decode: (content: Content): unknown => codec.decode(new Uint8Array(toBuffer(content))),
   };
 }

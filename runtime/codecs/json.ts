@@ -1,3 +1,4 @@
+import type { Content } from "./content.js";
 import type { Codec } from "./payload-codec.js";
 import { extendsBuiltIn, isPlainData } from "./prototypes.js";
 import { MAX_DEPTH, UnsupportedValue } from "./unsupported-value.js";
@@ -10,7 +11,7 @@ export const jsonCodec: Codec = {
     return JSON.stringify(value);
   },
 
-  decode: (bytes: Buffer): unknown => (bytes.length === 0 ? undefined : JSON.parse(bytes.toString())),
+  decode: (content: Content): unknown => (content.length === 0 ? undefined : JSON.parse(content.toString())),
 };
 
 function assertJson(value: unknown, depth: number): void {

@@ -1,3 +1,5 @@
+import type { Content } from "./content.js";
+
 /**
  * Turns a result into bytes and back. Register it under `codecs`, and name it in `codec`. If either step throws,
  * duplicates get `ReplayUnavailableError`; the body does not run again.
@@ -11,5 +13,5 @@ export interface PayloadCodec<T> {
 /** A codec as the runtime calls it: `decode` may get bytes that other duplicates share. */
 export interface Codec {
   encode(value: unknown): Uint8Array | string;
-  decode(bytes: Buffer): unknown;
+  decode(content: Content): unknown;
 }

@@ -1,5 +1,6 @@
 import { types } from "node:util";
 import { bytesOf } from "./bytes.js";
+import type { Content } from "./content.js";
 import { jsonCodec } from "./json.js";
 import type { Codec } from "./payload-codec.js";
 import { extendsBuiltIn, isPlainData } from "./prototypes.js";
@@ -32,8 +33,10 @@ type Tagged = string | number | boolean | null | Tagged[] | { [field: string]: T
 export const structuredCodec: Codec = {
   encode: (value: unknown): string => TAGGED + JSON.stringify(toTagged(value, 0)),
 
-  decode: (bytes: Buffer): unknown =>
-    bytes[0] === TAGGED.charCodeAt(0) ? fromTagged(JSON.parse(bytes.toString("utf8", 1))) : jsonCodec.decode(bytes),
+  decode(content: Content): unknown {
+    const text = content.toString();
+    return text.startsWith(TAGGED) ? fromTagged(JSON.parse(text.slice(1))) : jsonCodec.decode(text);
+  },
 };
 
 function toTagged(value: unknown, depth: number): Tagged {

@@ -1,3 +1,4 @@
+import { type Content, toBuffer } from "../codecs/content.js";
 import { admit, type Environment, environmentOrUndefined } from "../configuration/active.js";
 import { timedRequest } from "../methods/idempotent.js";
 import type { EndpointPlan } from "../plan/plan.js";
@@ -60,8 +61,8 @@ async function serveIn(
   return undefined;
 }
 
-function decodeReplay(bytes: Buffer): StoredResponse {
-  const response = StoredResponseCodec.decode(bytes);
+function decodeReplay(content: Content): StoredResponse {
+  const response = StoredResponseCodec.decode(toBuffer(content));
   response.headers[REPLAYED_HEADER] = "true";
   return response;
 }

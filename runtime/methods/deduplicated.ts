@@ -75,6 +75,6 @@ export class DeduplicatedOutcomes extends Outcomes {
 
   override replay(request: RecordRequest, record: StoredRecord): unknown {
     if (record.state !== "failed") return super.replay(request, record);
-    throw this.engine.replay(request, record, (bytes) => decodeError(bytes, this.#policy.finalErrors));
+    throw this.engine.replay(request, record, (content) => decodeError(content, this.#policy.finalErrors));
   }
 }

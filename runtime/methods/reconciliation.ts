@@ -1,3 +1,4 @@
+import type { Content } from "../codecs/content.js";
 import { admit, type Environment } from "../configuration/active.js";
 import { readDuration } from "../configuration/read-duration.js";
 import type { DeduplicationPolicy } from "../configuration/settings.js";
@@ -97,7 +98,7 @@ export class Deduplication {
     return admit(this.#environment, async ({ engine }) => {
       if (!isRecord(record)) throw new InvalidArgumentError("Pass a record that `status` or `listUnknown` gave.");
       const { id } = this.#identify(record);
-      let payload: Buffer | null;
+      let payload: Content | null;
       try {
         payload = encode ? engine.payloads.pack(id, encode()) : null;
       } catch (cause) {

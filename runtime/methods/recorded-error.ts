@@ -1,4 +1,5 @@
 import { types } from "node:util";
+import type { Content } from "../codecs/content.js";
 import { classPrototypes } from "../codecs/prototypes.js";
 import { structuredCodec } from "../codecs/structured.js";
 import type { ErrorClass, ErrorMatcher } from "../configuration/options.js";
@@ -55,8 +56,8 @@ export function encodeErrorSummary(error: unknown): Uint8Array | string {
   return structuredCodec.encode({ name: String(name), message: messageOf(error).slice(0, MAX_SUMMARY_LENGTH), fields });
 }
 
-export function decodeError(bytes: Buffer, matchers: readonly ErrorMatcher[]): unknown {
-  const recorded = structuredCodec.decode(bytes) as Recorded;
+export function decodeError(content: Content, matchers: readonly ErrorMatcher[]): unknown {
+  const recorded = structuredCodec.decode(content) as Recorded;
   if ("thrown" in recorded) return recorded.thrown;
 
   const { className, name, message, fields, getters } = recorded;

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { performance } from "node:perf_hooks";
+import type { Content } from "../codecs/content.js";
 import { InFlightError, KeyConflictError, OutcomeUnknownError, ReplayUnavailableError } from "../errors.js";
 import type { Activity } from "../support/activity.js";
 import { ignore } from "../support/deferred.js";
@@ -81,7 +82,7 @@ export class RecordEngine implements HoldHost {
   }
 
   /** Turns a finished record into the duplicate's answer. Without `decode`, the payload is not needed. */
-  replay<Value>(request: RecordRequest, record: StoredRecord, decode?: (bytes: Buffer) => Value): Value | undefined {
+  replay<Value>(request: RecordRequest, record: StoredRecord, decode?: (content: Content) => Value): Value | undefined {
     this.#assertSameArguments(request, record.fingerprint);
     if (record.state === "unknown") {
       this.emit("conflict", request, "outcome-unknown");

@@ -24,7 +24,7 @@ export class Keyring {
     this.#keys = secrets.map((secret) => ({ secret, label: derive(secret, "label").subarray(0, LABEL_BYTES) }));
   }
 
-  seal(id: string, clear: Buffer): Buffer[] {
+  seal(id: string, clear: Uint8Array | string): Buffer[] {
     const { label, secret } = this.#keys[0] as LabelledKey;
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(CIPHER, derive(secret, id), nonce);

@@ -1,4 +1,5 @@
 import { performance } from "node:perf_hooks";
+import type { Content } from "../codecs/content.js";
 import { ignore } from "../support/deferred.js";
 import { backgroundTimer, backoff, clearTimeout, sleep, within } from "../support/time.js";
 import { messageOf, warn } from "../support/warn.js";
@@ -38,7 +39,7 @@ export class Lease extends Hold {
   }
 
   /** Stores the result ahead of a two-phase decision, so that a crash after the decision cannot free the key. */
-  async stake(payload: Buffer | null, stake: Stake): Promise<void> {
+  async stake(payload: Content | null, stake: Stake): Promise<void> {
     const { transactional } = this.host.store;
     if (!transactional) return;
     this.#isStaked = true;

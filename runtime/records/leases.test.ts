@@ -190,7 +190,7 @@ scenario("a result that would swell a batch's reply is fetched by itself", "PT2M
   proxy.sent = [];
   const replays = await Promise.all(keys.map((key) => new Calls(mustNotRun).idempotent(key)));
   ok(replays.every((replay, index) => replay === results[index]));
-  equal(proxy.sent.filter((text) => /\.claim\(.*\{null\}/s.test(text)).length, 3);
+  equal(proxy.sent.filter((text) => text.includes(".claim($1::uuid,")).length, 3);
 });
 
 scenario("the ttl counts from completion", "PT2M", async (runtime) => {

@@ -1,11 +1,13 @@
+import { isUtf8 } from "node:buffer";
+import { type Content, toBuffer } from "../codecs/content.js";
 import { messageOf, warn } from "../support/warn.js";
 import { describe, type Identity } from "./identity.js";
 import type { Keyring } from "./keyring.js";
 
-// The first byte of a stored payload says how to read the rest.
-const CLEAR = "=";
-const CLEAR_BYTE = Buffer.from(CLEAR);
-const SEALED_BYTE = Buffer.from("*");
+// The first byte of a stored payload says how to read the rest. PostgreSQL can send text as it is, and bytes only in hex.
+export const TEXT = "=";
+const BYTES = "#";
+const SEALED = "*";
 
 /** Turns a codec's output into the bytes that are stored, and back. */
 export class Payloads {
@@ -19,15 +21,17 @@ export class Payloads {
   }
 
   /** Throws when `content` is too large to keep. */
-  pack(id: string, content: Uint8Array | string): Buffer {
-    const clear = typeof content === "string" ? Buffer.from(CLEAR + content) : Buffer.concat([CLEAR_BYTE, content]);
-    const size = clear.length - 1;
+  pack(id: string, content: Uint8Array | string): Content {
+    const size = Buffer.byteLength(content);
     if (size > this.maxBytes) throw new RangeError(`its ${size} bytes are over maxResultBytes (${this.maxBytes})`);
-    return this.#keyring ? Buffer.concat([SEALED_BYTE, ...this.#keyring.seal(id, clear.subarray(1))]) : clear;
+    if (this.#keyring) return marked(SEALED, this.#keyring.seal(id, content));
+    if (typeof content === "string") return content.includes("\0") ? BYTES + content : TEXT + content;
+    const bytes = Buffer.from(content.buffer, content.byteOffset, size);
+    return marked(isUtf8(bytes) && !bytes.includes(0) ? TEXT : BYTES, [bytes]);
   }
 
   /** For a body that has run: what cannot be kept becomes null, which duplicates cannot replay but will not rerun. */
-  packOrDrop(identity: Identity, encode: () => Uint8Array | string): Buffer | null {
+  packOrDrop(identity: Identity, encode: () => Uint8Array | string): Content | null {
     try {
       return this.pack(identity.id, encode());
     } catch (error) {
@@ -38,11 +42,18 @@ export class Payloads {
   }
 
   /** The bytes may be shared among duplicates: they must not be changed or handed out. */
-  unpack(id: string, payload: Buffer | null): Buffer {
+  unpack(id: string, payload: Content | null): Content {
     if (!payload) throw new Error("its result was not kept");
-    if (payload[0] === CLEAR_BYTE[0]) return payload.subarray(1);
-    if (payload[0] !== SEALED_BYTE[0]) throw new Error("its result is in an unknown format");
+    const isText = typeof payload === "string";
+    const mark = isText ? payload.charAt(0) : payload.toString("latin1", 0, 1);
+    const content = isText ? payload.slice(1) : payload.subarray(1);
+    if (mark === TEXT || mark === BYTES) return content;
+    if (mark !== SEALED) throw new Error("its result is in an unknown format");
     if (!this.#keyring) throw new Error("its result is encrypted, and `encryption` is not configured");
-    return this.#keyring.open(id, payload.subarray(1));
+    return this.#keyring.open(id, toBuffer(content));
   }
+}
+
+function marked(mark: string, parts: readonly Buffer[]): Buffer {
+  return Buffer.concat([Buffer.from(mark), ...parts]);
 }

@@ -1,3 +1,4 @@
+import type { Content } from "../codecs/content.js";
 import type { Database, Reply, Statement } from "../transactions/database.js";
 import type { Identity } from "./identity.js";
 
@@ -38,7 +39,7 @@ export interface StoredRecord {
   /** Undefined while the claim cannot be seen, as inside another's open transaction. */
   readonly fingerprint: string | null | undefined;
   /** Null when there is nothing to replay. */
-  readonly payload: Buffer | null;
+  readonly payload: Content | null;
 }
 
 export const UNSEEN_CLAIM: StoredRecord = { state: "running", fingerprint: undefined, payload: null };
@@ -46,7 +47,7 @@ export const UNSEEN_CLAIM: StoredRecord = { state: "running", fingerprint: undef
 /** How an attempt ends. `released` frees the key. */
 export interface Settlement {
   readonly state: "completed" | "failed" | "unknown" | "released";
-  readonly payload: Buffer | null;
+  readonly payload: Content | null;
 }
 
 export const RELEASED: Settlement = { state: "released", payload: null };
@@ -130,7 +131,7 @@ export interface TransactionalRecords {
   /** Writes the records of joined claims. It fails if one was lost. */
   joinedSettle(entries: readonly (readonly [Attempt, Settlement])[]): Statement;
   /** Stores the result, and holds the key until the attempt or `settleStake` ends it. False if the lease is lost. */
-  stake(attempt: Attempt, payload: Buffer | null, stake: Stake): Promise<boolean>;
+  stake(attempt: Attempt, payload: Content | null, stake: Stake): Promise<boolean>;
   listStakes(coordinator: string): Promise<(Stake & { readonly age: number })[]>;
   settleStake(transactionId: string, isCommitted: boolean): Promise<void>;
 }

@@ -18,7 +18,7 @@ export function textArray<Item>(items: readonly Item[], pick: (item: Item) => st
 }
 
 /** A `bytea[]` parameter in binary, which is half the size of its text. */
-export function bytesArray<Item>(items: readonly Item[], pick: (item: Item) => Buffer | null): Buffer {
+export function bytesArray<Item>(items: readonly Item[], pick: (item: Item) => Buffer | string | null): Buffer {
   return binaryArray(BYTEA_OID, items.map(pick));
 }
 

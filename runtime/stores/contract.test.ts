@@ -136,10 +136,41 @@ for (const [name, createStore] of Object.entries(STORES)) {
     );
   });
 
+  it("counts the records that stand, by state", async () => {
+    const count = async () => (await records.summarize()).find(({ scope }) => scope === "scope");
+    await claimed();
+    const before = (await count())!;
+    await records.settle(await claimed({}, randomUUID()), completed("kept"));
+    await records.settle(await claimed({ ttl: 0 }, randomUUID()), completed("expired"));
+    await claimed({ kind: "deduplicated", space: randomUUID(), lease: 0 }, randomUUID());
+    const { bytes, ...after } = (await count())!;
+    const { running, failed, oldest } = before;
+    equal(after, {
+      scope: "scope",
+      running,
+      failed,
+      oldest,
+      completed: before.completed + 1,
+      unknown: before.unknown + 1,
+    });
+    equal(bytes > before.bytes, true);
+  });
+
   it.run();
 }
 
-test("the memory and postgres stores answer any history alike", async () => {
+/** Sends each claim and settlement in a batch with others, since a lone one takes a path of its own. */
+function crowded(records: Records): Records {
+  const amid = (name) => async (mine, settlement) => {
+    const others = [1, 2].map(() => records[name](attempt(randomUUID()), settlement));
+    return (await Promise.all([...others, records[name](mine, settlement)]))[2];
+  };
+  return new Proxy(records, {
+    get: (_, name) => (name === "claim" || name === "settle" ? amid(name) : records[name].bind(records)),
+  });
+}
+
+test("the memory and postgres stores answer any history alike, alone or in batches", async () => {
   const stores = [await STORES.memory(), await STORES.postgres()];
   const both = await Promise.all(stores.map((store) => store.openRecords(SCHEMA)));
   const prints = [randomUUID(), randomUUID()];
@@ -187,7 +218,9 @@ test("the memory and postgres stores answer any history alike", async () => {
     const history = fc.array(step, { minLength: 8, maxLength: 24 });
     await fc.assert(
       fc.asyncProperty(fc.constantFrom("idempotent", "deduplicated"), history, async (kind, steps) => {
-        equal(await play(both[0], kind, steps), await play(both[1], kind, steps));
+        const expected = await play(both[0], kind, steps);
+        equal(await play(both[1], kind, steps), expected);
+        equal(await play(crowded(both[1]), kind, steps), expected);
       }),
       { seed: 1, numRuns: 250 },
     );

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { performance } from "node:perf_hooks";
+import type { Content } from "../../codecs/content.js";
 import {
   type Attempt,
   type InspectedRecord,
@@ -19,7 +20,7 @@ interface Row {
   readonly startedAt: number;
   owner: string;
   state: StoredRecord["state"];
-  payload: Buffer | null;
+  payload: Content | null;
   expiresAt: number;
 }
 

@@ -1,3 +1,5 @@
+import type { Content } from "../../codecs/content.js";
+import { TEXT } from "../../records/payloads.js";
 import { type Attempt, isAtMostOnce, type StoredRecord, UNSEEN_CLAIM } from "../../records/store.js";
 import { plainArray, textArray } from "../../sql/arrays.js";
 import type { Reply } from "../../transactions/database.js";
@@ -23,9 +25,10 @@ export function descriptions(attempts: readonly Attempt[]): (Buffer | null)[] {
 }
 
 export function toStoredRecord([, state, , fingerprint = null, payload]: Reply["rows"][number]): StoredRecord {
-  return state ? { state: state as StoredRecord["state"], fingerprint, payload: fromHex(payload) } : UNSEEN_CLAIM;
+  return state ? { state: state as StoredRecord["state"], fingerprint, payload: readPayload(payload) } : UNSEEN_CLAIM;
 }
 
-export function fromHex(hex: string | null | undefined): Buffer | null {
-  return hex == null ? null : Buffer.from(hex, "hex");
+export function readPayload(field: string | null | undefined): Content | null {
+  if (field == null) return null;
+  return field.startsWith(TEXT) ? field : Buffer.from(field, "hex");
 }

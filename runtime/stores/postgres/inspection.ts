@@ -1,6 +1,6 @@
 import type { InspectedRecord, ScopeStatus, UnknownFilter } from "../../records/store.js";
 import type { Database, Statement } from "../../transactions/database.js";
-import { fromHex } from "./columns.js";
+import { readPayload } from "./columns.js";
 
 const OBSERVED_STATE = `case when state = 'staked' then 'running'
   when state = 'running' and namespace is not null and expires_at <= statement_timestamp() then 'unknown'
@@ -77,7 +77,7 @@ export class Inspection {
       scope: String(scope),
       key: String(key),
       startedAt: new Date(Number(startedAt)),
-      payload: fromHex(payload),
+      payload: readPayload(payload),
     }));
   }
 }

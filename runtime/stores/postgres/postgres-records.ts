@@ -16,7 +16,7 @@ import { toStoredRecord } from "./columns.js";
 import { Inspection } from "./inspection.js";
 import { WITHHELD } from "./migrations/0001/claim.js";
 import { PostgresTransactionalRecords } from "./postgres-transactional-records.js";
-import { type Completion, numeral, RecordStatements } from "./record-statements.js";
+import { bytes, type Completion, numeral, RecordStatements } from "./record-statements.js";
 
 type Answer = StoredRecord | undefined;
 
@@ -91,7 +91,7 @@ export class PostgresRecords implements RecordStore {
   }
 
   async reconcile(id: string, owner: string, { state, payload }: Settlement, ttl: number | null): Promise<boolean> {
-    const values = [id, owner, randomUUID(), state, numeral(ttl), payload];
+    const values = [id, owner, randomUUID(), state, numeral(ttl), bytes(payload)];
     return (await this.#call("reconcile($1, $2, $3, $4, $5, $6)", values))[0]?.[0] === "t";
   }
 

@@ -1,3 +1,4 @@
+import type { Content } from "../../codecs/content.js";
 import type { Attempt, Settlement, Stake, StoredRecord, TransactionalRecords } from "../../records/store.js";
 import { bytesArray, plainArray, textArray } from "../../sql/arrays.js";
 import { Batcher } from "../../sql/batcher.js";
@@ -6,7 +7,7 @@ import type { Database, Reply, Statement } from "../../transactions/database.js"
 import { descriptions, fingerprints, ids, owners, toStoredRecord } from "./columns.js";
 
 interface Staking extends Attempt {
-  readonly payload: Buffer | null;
+  readonly payload: Content | null;
   readonly stake: Stake;
 }
 
@@ -55,7 +56,7 @@ export class PostgresTransactionalRecords implements TransactionalRecords {
     };
   }
 
-  stake({ request, owner }: Attempt, payload: Buffer | null, stake: Stake): Promise<boolean> {
+  stake({ request, owner }: Attempt, payload: Content | null, stake: Stake): Promise<boolean> {
     return this.#stakings.add({ request, owner, payload, stake });
   }
 

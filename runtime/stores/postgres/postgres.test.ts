@@ -217,4 +217,32 @@ test("a database that turns read-only still replays, and runs nothing new", asyn
   equal(calls.runs, 1);
 });
 
+test("text and bytes replay whole, whatever the database's encoding", async () => {
+  await query(cluster.url, "create database western template template0 encoding 'LATIN1'");
+  const results = ["é😀\\x00", Uint8Array.of(0xff, 0xfe), Uint8Array.of(65, 0), Uint8Array.of(65)];
+  const codecs = { raw: { encode: (value) => value, decode: (bytes) => bytes } };
+  for (const connectionString of [url, new URL("/western", url).href]) {
+    await withRuntime({ store: postgres({ connectionString }), codecs }, async (runtime) => {
+      for (const [key, result] of results.entries()) {
+        const options = { scope: "raw", key, codec: typeof result === "string" ? "json" : "raw" };
+        await runtime.execute(options, () => result);
+        equal((await runtime.execute(options, mustNotRun)).value, result);
+      }
+    });
+  }
+});
+
+test("statements are named on a direct connection, until something drops them", async () => {
+  const clients: any[] = [];
+  const pool = new Pool({ connectionString: url }).on("connect", (client) => clients.push(client));
+  const named = async () => (await clients[0].query("select from pg_prepared_statements")).rowCount;
+  await withRuntime({ store: postgres({ pool }) }, async () => {
+    await new Calls().idempotent("first");
+    equal(await named(), 2);
+    await clients[0].query("discard all");
+    equal([await new Calls().idempotent("second"), await named()], ["result", 0]);
+  });
+  await pool.end();
+});
+
 test.run();

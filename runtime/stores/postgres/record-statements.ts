@@ -1,3 +1,4 @@
+import { type Content, toBuffer } from "../../codecs/content.js";
 import { type Attempt, isAtMostOnce, retentionOf, type Settlement } from "../../records/store.js";
 import { bytesArray, plainArray } from "../../sql/arrays.js";
 import type { Statement } from "../../transactions/database.js";
@@ -69,7 +70,7 @@ export class RecordStatements {
     }
     const { request, owner, settlement } = completions[0] as Completion;
     const ttl = numeral(retentionOf(request, settlement));
-    return this.#completeLone(request.identity.id, owner, settlement.state, ttl, settlement.payload);
+    return this.#completeLone(request.identity.id, owner, settlement.state, ttl, bytes(settlement.payload));
   }
 
   renew(attempts: readonly Attempt[]): Statement {
@@ -83,4 +84,9 @@ export class RecordStatements {
 
 export function numeral(value: number | null): string | null {
   return value === null ? null : String(value);
+}
+
+/** A string would be read as bytea's text form, in which a backslash is an escape. */
+export function bytes(payload: Content | null): Buffer | null {
+  return payload === null ? null : toBuffer(payload);
 }

@@ -40,7 +40,9 @@ export function answerWith(payload: string): string {
     case when r.state in ('completed', 'failed') then ${payload} end`;
 }
 
-export const PAYLOAD_TEXT = "encode(r.payload, 'hex')";
+/** A payload that is marked as text comes as it is, and any other in hex, which never starts with that mark. */
+export const PAYLOAD_TEXT = `case when substr(r.payload, 1, 1) = '=' and getdatabaseencoding() = 'UTF8'
+      then convert_from(r.payload, 'UTF8') else encode(r.payload, 'hex') end`;
 
 export const ANSWER = answerWith(PAYLOAD_TEXT);
 

@@ -1,0 +1,6 @@
+/** Bytes, or text that stands for its UTF-8. Text is left as it is, since most results are JSON at both ends. */
+export type Content = Buffer | string;
+
+export function toBuffer(content: Content): Buffer {
+  return typeof content === "string" ? Buffer.from(content) : content;
+}
