@@ -58,4 +58,6 @@ uvu.test = guarded(uvu.test);
 
 // Children that a test forks inherit execArgv, and must not report a tally of their own.
 process.execArgv = ["--enable-source-maps"];
+// uvu sets the code when a run has failed. A test that failed halfway may have left a child or a socket open.
+setInterval(() => process.exitCode && process.exit(), 200).unref();
 process.on("exit", () => writeSync(TALLY_DESCRIPTOR, JSON.stringify(tally)));

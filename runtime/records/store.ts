@@ -128,8 +128,8 @@ export interface TransactionalRecords {
   joinedClaim(attempt: Attempt, idleLimit: number): Statement;
   /** The answer to `joinedClaim`, as `claim` gives it. */
   readJoinedClaim(reply: Reply): StoredRecord | undefined;
-  /** Writes the records of joined claims. It fails if one was lost. */
-  joinedSettle(entries: readonly (readonly [Attempt, Settlement])[]): Statement;
+  /** Writes the record of a joined claim. It fails if the claim was lost. */
+  joinedSettle(attempt: Attempt, settlement: Settlement): Statement;
   /** Stores the result, and holds the key until the attempt or `settleStake` ends it. False if the lease is lost. */
   stake(attempt: Attempt, payload: Content | null, stake: Stake): Promise<boolean>;
   listStakes(coordinator: string): Promise<(Stake & { readonly age: number })[]>;

@@ -45,6 +45,10 @@ export interface Database extends Store {
   readonly identity: string;
   /** The server's `default_transaction_isolation`. Known once connected. */
   readonly defaultIsolation: Isolation;
+  /** Decides what a table's name means, so a policy joins no transaction that has another. Known once connected. */
+  readonly searchPath: string;
+  /** Statements that take the runtime's role in a transaction, and go back to the one it had. Known once connected. */
+  readonly ownerRole: { readonly assume: Statement; readonly restore: Statement };
   /** The application's connections. */
   readonly pool: Pool;
   connect(): Promise<void>;
@@ -56,8 +60,6 @@ export interface Database extends Store {
   begin(statements: readonly Statement[]): Promise<{ session: Session; replies: Reply[] }>;
   /** Runs a statement that is safe to repeat, on one of the runtime's own connections. */
   execute(statement: Statement): Promise<Reply>;
-  /** Wraps a statement so that it runs as the runtime's role, whatever role the transaction has set. */
-  asOwner(statement: Statement): readonly [Statement, Statement, Statement];
   /** Throws if waiting for a connection here would mean waiting for the caller's own transaction. */
   assertSpareConnection(): void;
 }

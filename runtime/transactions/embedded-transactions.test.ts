@@ -148,10 +148,9 @@ test("the timeout rolls back, and frees the one connection", async () => {
   assert.equal(await names(), ["next"]);
 });
 
-test("a time-out setting that would freeze the process is refused, and the others are harmless", async () => {
+test("the server's time-out settings neither work nor freeze the process", async () => {
   await runtime.transaction("default", async () => {
-    await rejection(sql("SET LOCAL idle_in_transaction_session_timeout = 1"), TransactionBoundaryError);
-    await rejection(sql("select set_config($1, '1', true)", ["transaction_timeout"]), TransactionBoundaryError);
+    await sql("set local idle_in_transaction_session_timeout = 1; set local transaction_timeout = 1");
     await sql("set local statement_timeout = 20; set local lock_timeout = 20");
     await sql("select pg_sleep(0.1)");
     await sleep(100);

@@ -4,13 +4,12 @@ import { TransactionClosedError } from "../errors.js";
 import { within } from "../support/time.js";
 import type { Database, Reply, Session, Statement } from "./database.js";
 import type { Frame } from "./frame.js";
-import { refuseSessionTimeouts } from "./session-timeouts.js";
 import { guardSql } from "./sql-guard.js";
 import { sqlState } from "./sql-state.js";
 import type { Transaction } from "./transaction.js";
 import { UserSavepoints } from "./user-savepoints.js";
 
-const ROLLBACK: readonly Statement[] = [{ text: "rollback" }];
+const ROLLBACK: readonly Statement[] = [{ text: "rollback", isFrequent: true }];
 
 /** How long a rollback waits for a running statement, before it gives up the connection to be rid of it. */
 const ROLLBACK_GRACE_MS = 1000;
@@ -73,13 +72,14 @@ export class GuardedConnection {
     return this.enqueue((session) => session.send(statements));
   }
 
-  /** Statements that run `statement` as the runtime's role, in case the application has set another. */
-  asOwner(statement: Statement): readonly Statement[] {
-    return this.isUsed ? this.database.asOwner(statement) : [statement];
+  /** Wraps `statements` so that they run as the runtime's role, in case the application has set another. */
+  asOwner(statements: readonly Statement[]): readonly Statement[] {
+    const { assume, restore } = this.database.ownerRole;
+    return this.isUsed ? [assume, ...statements, restore] : statements;
   }
 
   async sendAsOwner(statement: Statement): Promise<Reply> {
-    const statements = this.asOwner(statement);
+    const statements = this.asOwner([statement]);
     return (await this.send(statements))[statements.indexOf(statement)] as Reply;
   }
 
@@ -93,7 +93,6 @@ export class GuardedConnection {
     const frame = this.#currentFrame() ?? home;
     frame.use();
     const commands = guardSql(sql, values);
-    if (this.database.isSingleSession) refuseSessionTimeouts(sql, values);
     const send = ({ client }: Session): Promise<Result> =>
       run(client).catch((error) => {
         // After pg's `query_timeout`, say, the statement may still succeed, although the body was told that it failed.

@@ -81,7 +81,7 @@ export class Ledger {
   async roundTrips(action: () => Promise<unknown>): Promise<number> {
     this.proxy.sent = [];
     await action();
-    return this.proxy.sent.filter((chunk) => /^[PQ]/.test(chunk) && !chunk.includes("purge")).length;
+    return this.proxy.sent.filter((chunk) => /^[BCPQ]/.test(chunk) && !chunk.includes("purge")).length;
   }
 
   async openTransactions(): Promise<number> {

@@ -12,7 +12,7 @@ import { Transaction } from "./transaction.js";
 /** Each takes a slot in the server's lock table, and a full table fails other connections too. */
 const MAX_JOINED_KEYS = 1000;
 
-const COMMIT: Statement = { text: "commit" };
+const COMMIT: Statement = { text: "commit", isFrequent: true };
 
 /** One connection and one transaction. */
 export class LocalTransaction extends Transaction {
@@ -35,7 +35,7 @@ export class LocalTransaction extends Transaction {
   /** `first` goes out with BEGIN, in the same round trip. */
   static async begin(policy: TransactionPolicy, first?: Statement): Promise<[LocalTransaction, Reply | undefined]> {
     const isolation = policy.isolation ? ` isolation level ${policy.isolation}` : "";
-    const begin = { text: `begin${isolation}${policy.readOnly ? " read only" : ""}` };
+    const begin: Statement = { text: `begin${isolation}${policy.readOnly ? " read only" : ""}`, isFrequent: true };
     const { session, replies } = await policy.database.begin(first ? [begin, first] : [begin]);
     return [new LocalTransaction(policy, session), replies[1]];
   }
@@ -43,7 +43,10 @@ export class LocalTransaction extends Transaction {
   /** The innermost frame on `database` round the running code. It may have closed. */
   static frameOn(database: Database): LocalFrame | undefined {
     return currentContext().frame?.nearest(
-      (transaction) => transaction instanceof LocalTransaction && transaction.covers(database),
+      (transaction) =>
+        transaction instanceof LocalTransaction &&
+        transaction.covers(database) &&
+        transaction.policy.database.searchPath === database.searchPath,
     ) as LocalFrame | undefined;
   }
 
@@ -112,11 +115,10 @@ export class LocalTransaction extends Transaction {
   }
 
   #recordWrites(): readonly Statement[] {
-    const entries = this.root.dependents
-      .filter(({ hold }) => this.#joinedHolds.has(hold))
-      .map(({ hold, settlement }) => [hold, settlement] as const);
-    if (!this.#records || entries.length === 0) return [];
-    return this.connection.asOwner(this.#records.joinedSettle(entries));
+    const records = this.#records;
+    if (!records) return [];
+    const joined = this.root.dependents.filter(({ hold }) => this.#joinedHolds.has(hold));
+    return this.connection.asOwner(joined.map(({ hold, settlement }) => records.joinedSettle(hold, settlement)));
   }
 }
 

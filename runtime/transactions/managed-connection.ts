@@ -74,10 +74,11 @@ function managed<Connection, Pooled>(
   }
 
   function pool(database: Database): Pooled {
-    // A write through the pool would commit by itself, beside a two-phase commit that seems to cover it.
+    // A write through the pool would commit by itself, beside a transaction that seems to cover it.
     if (currentContext().frame?.nearest((transaction) => transaction.covers(database))) {
       throw new TransactionBoundaryError(
-        `The database of policy "${name}" is a participant of the open @ResourceTransaction. Use its connection(participant).`,
+        `The database of policy "${name}" has an open transaction that the policy cannot join: one with another ` +
+          "search_path, or a @ResourceTransaction. In the latter, use its connection(participant).",
       );
     }
     return onPool(database);

@@ -21,6 +21,7 @@ const ledger: Ledger = new Ledger(test, async () => {
   return {
     transactions: {
       twin: { database: postgres({ connectionString: ledger.url }) },
+      elsewhere: { database: postgres({ connectionString: ledger.url, options: "-c search_path=elsewhere" }) },
       other: { database: other },
       "other-new": { database: other, nesting: "new" },
       scarce: { database: scarce, nesting: "new" },
@@ -229,6 +230,17 @@ test("a client stays in its savepoint when a library loses the async context", a
     await write("kept");
   });
   assert.equal(await ledger.names(), ["kept"]);
+});
+
+test("a policy with another search_path neither joins nor writes beside the open transaction", async () => {
+  await ledger.transaction(async () => {
+    await rejection(
+      ledger.transaction(() => write("misplaced"), "elsewhere"),
+      TransactionBoundaryError,
+    );
+    assert.throws(() => managedClient("elsewhere").getOrPool(), /another search_path/);
+  });
+  assert.equal(await ledger.names(), []);
 });
 
 test.run();

@@ -33,6 +33,7 @@ async function upgrade(database: Database, name: string): Promise<void> {
   const { session } = await database.begin([{ text: "begin isolation level read committed" }]);
   try {
     await session.send([
+      { text: "set local synchronous_commit = on" },
       { text: "select pg_advisory_xact_lock(hashtextextended($1, 0))", values: [`onceward migrate ${name}`] },
     ]);
     // Another process may have done the work while this one waited for the lock.

@@ -17,13 +17,10 @@ const READ_ONLY_SERVER = "25006";
 const BEGIN_READ_COMMITTED: Statement = { text: "begin isolation level read committed" };
 const COMMIT: Statement = { text: "commit" };
 const ROLLBACK: Statement = { text: "rollback" };
-const RESTORE_ROLE: Statement = {
-  text: "select set_config('role', current_setting('onceward.role'), true)",
-  isFrequent: true,
-};
 const PROBE: Statement = {
   text: `select concat_ws(' ', extract(epoch from pg_postmaster_start_time()), current_database(), current_user),
-           current_setting('default_transaction_isolation'), current_setting('role'), pg_backend_pid()`,
+           current_setting('default_transaction_isolation'), current_setting('role'), current_setting('search_path'),
+           pg_backend_pid()`,
 };
 
 export interface Pools {
@@ -39,8 +36,9 @@ export abstract class PooledDatabase implements Database {
   abstract readonly isSingleSession: boolean;
   identity = "";
   defaultIsolation: Isolation = "read committed";
+  searchPath = "";
+  ownerRole: Database["ownerRole"] = roleSwitch("none");
   #pools: (Pools & SessionTools) | undefined;
-  #assumeOwner: Statement = RESTORE_ROLE;
 
   protected abstract openPools(): Promise<Pools>;
 
@@ -56,16 +54,13 @@ export abstract class PooledDatabase implements Database {
     this.#pools = { ...(await this.openPools()), names };
     const { session, replies } = await this.#start(this.#open.own, [PROBE], true);
     session.release();
-    const [identity, isolation, role = "none", serverPid] = replies[0]?.rows[0] ?? [];
+    const [identity, isolation, role, searchPath, serverPid] = replies[0]?.rows[0] ?? [];
     // A pooler greets its clients with a process id of its own making.
     names.isEnabled = Number(serverPid) === Reflect.get(session.client, "processID");
     this.identity = String(identity);
     this.defaultIsolation = isolation === "read uncommitted" ? "read committed" : (isolation as Isolation);
-    this.#assumeOwner = {
-      text: "select set_config('onceward.role', current_setting('role'), true), set_config('role', $1, true)",
-      values: [role],
-      isFrequent: true,
-    };
+    this.searchPath = String(searchPath);
+    this.ownerRole = roleSwitch(String(role));
   }
 
   async install(schema: SchemaSettings): Promise<void> {
@@ -101,10 +96,6 @@ export abstract class PooledDatabase implements Database {
     return replies[isBare ? 0 : 1] as Reply;
   }
 
-  asOwner(statement: Statement): readonly [Statement, Statement, Statement] {
-    return [this.#assumeOwner, statement, RESTORE_ROLE];
-  }
-
   get #open(): Pools & SessionTools {
     if (!this.#pools)
       throw new NotConfiguredError("This database is not open: its runtime has closed, or not started.");
@@ -133,4 +124,12 @@ export abstract class PooledDatabase implements Database {
       }
     }
   }
+}
+
+function roleSwitch(role: string): Database["ownerRole"] {
+  const assume = "select set_config('onceward.role', current_setting('role'), true), set_config('role', $1, true)";
+  return {
+    assume: { text: assume, values: [role], isFrequent: true },
+    restore: { text: "select set_config('role', current_setting('onceward.role'), true)", isFrequent: true },
+  };
 }

@@ -12,11 +12,11 @@ import {
 import { Batcher } from "../../sql/batcher.js";
 import { quoteSchema } from "../../sql/schema-name.js";
 import type { Database, Reply, Statement } from "../../transactions/database.js";
-import { toStoredRecord } from "./columns.js";
+import { bytes, numeral, toStoredRecord } from "./columns.js";
 import { Inspection } from "./inspection.js";
 import { WITHHELD } from "./migrations/0001/claim.js";
 import { PostgresTransactionalRecords } from "./postgres-transactional-records.js";
-import { bytes, type Completion, numeral, RecordStatements } from "./record-statements.js";
+import { type Completion, RecordStatements } from "./record-statements.js";
 
 type Answer = StoredRecord | undefined;
 

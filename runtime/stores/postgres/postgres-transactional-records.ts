@@ -1,10 +1,10 @@
 import type { Content } from "../../codecs/content.js";
 import type { Attempt, Settlement, Stake, StoredRecord, TransactionalRecords } from "../../records/store.js";
-import { bytesArray, plainArray, textArray } from "../../sql/arrays.js";
+import { bytesArray, textArray } from "../../sql/arrays.js";
 import { Batcher } from "../../sql/batcher.js";
 import { MAX_TIMER_MS } from "../../support/time.js";
 import type { Database, Reply, Statement } from "../../transactions/database.js";
-import { descriptions, fingerprints, ids, owners, toStoredRecord } from "./columns.js";
+import { bytes, description, ids, numeral, owners, toStoredRecord } from "./columns.js";
 
 interface Staking extends Attempt {
   readonly payload: Content | null;
@@ -14,6 +14,8 @@ interface Staking extends Attempt {
 /** The records that follow a transaction: those written in one, and those staked on a two-phase decision. */
 export class PostgresTransactionalRecords implements TransactionalRecords {
   readonly #schema: string;
+  readonly #claimText: string;
+  readonly #settleText: string;
   readonly #stakings = new Batcher({
     lanes: 1,
     run: (stakings: Staking[]) => this.#stakeAll(stakings),
@@ -25,35 +27,31 @@ export class PostgresTransactionalRecords implements TransactionalRecords {
     quotedSchema: string,
   ) {
     this.#schema = quotedSchema;
+    this.#claimText = `select * from ${quotedSchema}.claim_joined($1, $2, $3)`;
+    this.#settleText = `select ${quotedSchema}.complete_joined($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`;
   }
 
   joinedClaim({ request }: Attempt, idleLimit: number): Statement {
-    // A time-out that fires inside PGlite brings down the process.
-    const limit = this.database.isSingleSession ? null : String(Math.min(idleLimit, MAX_TIMER_MS));
-    return {
-      text: `select * from ${this.#schema}.claim_joined($1, $2, $3)`,
-      values: [request.identity.id, request.fingerprint, limit],
-    };
+    const limit = String(Math.min(idleLimit, MAX_TIMER_MS));
+    return { text: this.#claimText, values: [request.identity.id, request.fingerprint, limit], isFrequent: true };
   }
 
   readJoinedClaim({ rows: [row] }: Reply): StoredRecord | undefined {
-    return row && toStoredRecord(row);
+    return row?.[0] ? toStoredRecord(row) : undefined;
   }
 
-  joinedSettle(entries: readonly (readonly [Attempt, Settlement])[]): Statement {
-    const attempts = entries.map(([attempt]) => attempt);
-    return {
-      text: `select ${this.#schema}.complete_joined($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-      values: [
-        ids(attempts),
-        fingerprints(attempts),
-        owners(attempts),
-        plainArray(entries, ([, { state }]) => state),
-        plainArray(attempts, ({ request }) => request.ttl),
-        bytesArray(entries, ([, { payload }]) => payload),
-        ...descriptions(attempts),
-      ],
-    };
+  joinedSettle(attempt: Attempt, { state, payload }: Settlement): Statement {
+    const { identity, fingerprint, ttl } = attempt.request;
+    const values = [
+      identity.id,
+      fingerprint,
+      attempt.owner,
+      state,
+      numeral(ttl),
+      bytes(payload),
+      ...description(attempt),
+    ];
+    return { text: this.#settleText, values, isFrequent: true };
   }
 
   stake({ request, owner }: Attempt, payload: Content | null, stake: Stake): Promise<boolean> {
@@ -85,6 +83,7 @@ export class PostgresTransactionalRecords implements TransactionalRecords {
         textArray(stakings, ({ stake, request }) => JSON.stringify({ ...stake, ttl: request.ttl })),
         bytesArray(stakings, ({ payload }) => payload),
       ],
+      isFrequent: true,
     });
     const staked = new Set(rows.flat());
     return stakings.map(({ owner }) => staked.has(owner));

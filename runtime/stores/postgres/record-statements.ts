@@ -1,8 +1,7 @@
-import { type Content, toBuffer } from "../../codecs/content.js";
-import { type Attempt, isAtMostOnce, retentionOf, type Settlement } from "../../records/store.js";
+import { type Attempt, retentionOf, type Settlement } from "../../records/store.js";
 import { bytesArray, plainArray } from "../../sql/arrays.js";
 import type { Statement } from "../../transactions/database.js";
-import { descriptions, fingerprints, ids, leases, owners } from "./columns.js";
+import { bytes, description, descriptions, fingerprints, ids, leases, numeral, owners } from "./columns.js";
 
 export interface Completion extends Attempt {
   readonly settlement: Settlement;
@@ -44,17 +43,15 @@ export class RecordStatements {
         ...descriptions(attempts),
       );
     }
-    const { request, owner } = attempts[0] as Attempt;
-    const { id, scope, space, tenant = null, key } = request.identity;
-    const subject = isAtMostOnce(request) ? [space, tenant, key] : [null, null, null];
+    const attempt = attempts[0] as Attempt;
+    const { identity, fingerprint, lease, ttl } = attempt.request;
     return this.#claimLone(
-      id,
-      request.fingerprint,
-      owner,
-      String(request.lease),
-      numeral(request.ttl),
-      scope,
-      ...subject,
+      identity.id,
+      fingerprint,
+      attempt.owner,
+      String(lease),
+      numeral(ttl),
+      ...description(attempt),
     );
   }
 
@@ -80,13 +77,4 @@ export class RecordStatements {
   release(attempts: readonly Attempt[]): Statement {
     return this.#release(ids(attempts), owners(attempts));
   }
-}
-
-export function numeral(value: number | null): string | null {
-  return value === null ? null : String(value);
-}
-
-/** A string would be read as bytea's text form, in which a backslash is an escape. */
-export function bytes(payload: Content | null): Buffer | null {
-  return payload === null ? null : toBuffer(payload);
 }

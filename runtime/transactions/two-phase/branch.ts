@@ -9,7 +9,7 @@ import type { Transaction } from "../transaction.js";
 import { finishing, finishPrepared } from "./prepared.js";
 import type { Site } from "./site.js";
 
-const BEGIN: Statement = { text: "begin isolation level read committed" };
+const BEGIN: Statement = { text: "begin isolation level read committed", isFrequent: true };
 const LOCK_FAILURES: readonly unknown[] = ["55P03", "40P01"];
 
 /** One participant's part in a resource transaction. It begins with the first statement that is sent. */
@@ -47,7 +47,7 @@ export class Branch {
     const prepare = { text: `prepare transaction '${this.#preparedName}'` };
     // Only the role that prepared can finish. Deferred triggers run first, under whichever role the body had set.
     const statements = connection.isUsed
-      ? [{ text: "set constraints all immediate" }, database.asOwner(prepare)[0], prepare]
+      ? [{ text: "set constraints all immediate" }, database.ownerRole.assume, prepare]
       : [prepare];
     const replies = await connection.enqueue(async (session) => {
       if (connection.failure) throw connection.failure;
@@ -80,13 +80,12 @@ export class Branch {
   }
 
   #beginning(): Statement[] {
-    if (this.site.database.isSingleSession) return [BEGIN];
     const [lock, idle] = [this.#policy.lockTimeout, this.#policy.timeout].map((ms) => Math.min(ms, MAX_TIMER_MS));
     // The last frees the locks of an owner that has stalled, and so cannot enforce its own timeout.
     return [
       BEGIN,
-      { text: `set local lock_timeout = ${lock}` },
-      { text: `set local idle_in_transaction_session_timeout = ${idle}` },
+      { text: `set local lock_timeout = ${lock}`, isFrequent: true },
+      { text: `set local idle_in_transaction_session_timeout = ${idle}`, isFrequent: true },
     ];
   }
 

@@ -80,6 +80,7 @@ export class DecisionLog {
         textArray(proposals, (proposal) => proposal.tenant),
         textArray(proposals, (proposal) => JSON.stringify(proposal.sites)),
       ],
+      isFrequent: true,
     });
     const committed = new Set(rows.map(([id]) => id));
     return proposals.map(({ transactionId }) => committed.has(transactionId));

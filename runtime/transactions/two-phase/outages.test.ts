@@ -11,7 +11,6 @@ import {
 } from "onceward";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { query } from "../../../testing/database.js";
 import { eventually, gate, rejection, warningsDuring } from "../../../testing/expect.js";
 import { Worker } from "../../../testing/worker.js";
 import {
@@ -49,13 +48,7 @@ const operations = () => runtime.resourceTransactions();
 test.before(async () => {
   clusters = await separateClusters();
   urls = clusters.urls;
-  await withRuntime(urls, {}, () =>
-    Promise.all(
-      Object.values(urls)
-        .slice(0, 3)
-        .map((url) => query(url, "checkpoint")),
-    ),
-  );
+  await withRuntime(urls, {}, async () => {});
 });
 test.before.each(async () => {
   key = randomUUID();

@@ -55,7 +55,11 @@ export function resourceContext(transaction: ResourceTransaction, kysely: () => 
     }
     const id = digest(`${tenant ?? ""}\0${key}`);
     try {
-      const { rows } = await branch.send({ text: `select ${protocol.quotedSchema}.${call}`, values: [id, ...values] });
+      const { rows } = await branch.send({
+        text: `select ${protocol.quotedSchema}.${call}`,
+        values: [id, ...values],
+        isFrequent: true,
+      });
       return rows[0]?.[0] ?? undefined;
     } catch (cause) {
       if (cause instanceof OncewardError || isRefusal(cause)) refuse(cause);

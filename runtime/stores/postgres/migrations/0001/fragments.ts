@@ -48,6 +48,8 @@ export const ANSWER = answerWith(PAYLOAD_TEXT);
 
 export const ANSWER_COLUMNS = "id uuid, state text, owner uuid, fingerprint uuid, payload text";
 
+export const ANSWER_OUTPUTS = `out ${ANSWER_COLUMNS.replaceAll(", ", ", out ")}`;
+
 export const RECORD_COLUMNS =
   "id, owner, fingerprint, started_at, expires_at, purge_at, state, scope, namespace, tenant, key, payload";
 

@@ -1,4 +1,13 @@
-import { afterMs, BE_DURABLE, newLease, PAYLOAD_TEXT, PINNED_LOOKUPS, RECORD_COLUMNS, tryLock } from "./fragments.js";
+import {
+  ANSWER_OUTPUTS,
+  afterMs,
+  BE_DURABLE,
+  newLease,
+  PAYLOAD_TEXT,
+  PINNED_LOOKUPS,
+  RECORD_COLUMNS,
+  tryLock,
+} from "./fragments.js";
 
 /**
  * `claim` and `complete` for a call that has no batch to share. Starting up the statements over arrays is most of
@@ -8,7 +17,7 @@ export const lone = (schema: string): string => `
 create function ${schema}.claim(
   new_id uuid, new_fingerprint uuid, new_owner uuid, new_lease float8, new_ttl float8,
   new_scope text, new_namespace text, new_tenant text, new_key text,
-  out id uuid, out state text, out owner uuid, out fingerprint uuid, out payload text
+  ${ANSWER_OUTPUTS}
 ) ${PINNED_LOOKUPS} as $$
 #variable_conflict use_column
 declare
