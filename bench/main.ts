@@ -6,6 +6,7 @@ import { query } from "../testing/database.js";
 import { markdownTable, publish, publishText } from "./harness/publish.js";
 import type { Suite } from "./harness/suite.js";
 import { deduplication, hashing } from "./suites/deduplication.js";
+import { http } from "./suites/http.js";
 import { idempotent } from "./suites/idempotent.js";
 import { largeTable } from "./suites/large-table.js";
 import { powertools } from "./suites/powertools.js";
@@ -19,6 +20,7 @@ const SUITES: Record<string, Suite> = {
   deduplication,
   hashing,
   "two-phase": twoPhase,
+  http,
   powertools,
   shapes,
   "large-table": largeTable,

@@ -2,5 +2,5 @@ import { Pool } from "pg";
 import { MAX_CONNECTIONS } from "../harness/contender.js";
 
 export function pool(connectionString: string, max = MAX_CONNECTIONS): Pool {
-  return new Pool({ connectionString, max });
+  return new Pool({ connectionString, max }).on("error", () => {});
 }

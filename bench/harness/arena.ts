@@ -11,6 +11,8 @@ export interface Entry {
   readonly contender: string;
   readonly setup?: Partial<Setup>;
   readonly processes?: number;
+  /** It has no replays, so it gets first calls while the others get those. */
+  readonly isUnprotected?: boolean;
 }
 
 /** Contenders that take turns on one server. One that is not being measured is paused, with its background work. */
@@ -18,6 +20,7 @@ export class Arena<Name extends string> implements AsyncDisposable {
   readonly #cluster: Cluster;
   readonly #rounds: number;
   readonly #workers = new Map<Name, ChildProcess[]>();
+  readonly #unprotected = new Set<Name>();
   readonly #databases: string[] = [];
 
   private constructor(cluster: Cluster, rounds: number) {
@@ -61,9 +64,14 @@ export class Arena<Name extends string> implements AsyncDisposable {
     }
   }
 
-  async #start(name: Name, { contender, setup, processes = 1 }: Entry, shared: Partial<Setup>): Promise<void> {
+  async #start(
+    name: Name,
+    { contender, setup, processes = 1, isUnprotected }: Entry,
+    shared: Partial<Setup>,
+  ): Promise<void> {
     const url = setup?.url ?? (await freshDatabase(this.#cluster.url));
     this.#databases.push(url);
+    if (isUnprotected) this.#unprotected.add(name);
     const workers: ChildProcess[] = [];
     this.#workers.set(name, workers);
     while (workers.length < processes) {
@@ -79,7 +87,8 @@ export class Arena<Name extends string> implements AsyncDisposable {
 
   async #measure(name: Name, load: Load): Promise<number> {
     const workers = this.#workers.get(name) ?? [];
-    for (const worker of workers) worker.kill("SIGCONT") && worker.send(load);
+    for (const worker of workers)
+      worker.kill("SIGCONT") && worker.send(this.#unprotected.has(name) ? { ...load, kind: "first" } : load);
     const figures = (await Promise.all(workers.map(reply))) as number[];
     for (const worker of workers) worker.kill("SIGSTOP");
     return figures.reduce((sum, figure) => sum + figure);

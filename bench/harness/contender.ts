@@ -5,6 +5,8 @@ export interface Setup {
   readonly bytes: number;
   readonly argumentBytes?: number;
   readonly isInMemory?: boolean;
+  readonly framework?: string;
+  readonly protection?: string;
   readonly redisPort?: number;
   readonly participantUrls?: readonly string[];
 }
