@@ -25,27 +25,37 @@ let isTaken = false;
  * const runtime = await configure({ store: postgres({ connectionString }) });
  * process.once("SIGTERM", () => runtime.close());
  */
-export async function configure(options: OncewardOptions): Promise<Runtime> {
+export function configure(options: OncewardOptions): Promise<Runtime> {
+  return open(options, { isPassive: false });
+}
+
+/**
+ * A passive runtime is for an operator. It neither purges nor recovers by itself, so it changes only what it is asked
+ * to, and it need not have the policies of the methods that are loaded.
+ *
+ * @internal
+ */
+export async function open(options: OncewardOptions, { isPassive }: { isPassive: boolean }): Promise<Runtime> {
   if (isTaken)
     throw new ConfigurationError(["A runtime is already active. Await its close() before configuring another."]);
   const { settings, faults } = readSettings(options);
-  faults.push(...checkLoaded(settings));
+  if (!isPassive) faults.push(...checkLoaded(settings));
   if (faults.length > 0) throw new ConfigurationError(faults);
 
   isTaken = true;
   checkLaterLoadsAgainst(settings);
   try {
-    return await runDetached(() => start(settings));
+    return await runDetached(() => start(settings, isPassive));
   } catch (error) {
     await release(settings);
     throw error;
   }
 }
 
-async function start(settings: Settings): Promise<Runtime> {
+async function start(settings: Settings, isPassive: boolean): Promise<Runtime> {
   const store = await settings.store.openRecords(settings.schema);
   for (const { database } of settings.transactions.values()) await database.connect();
-  const coordinators = await startCoordinators(settings, store);
+  const coordinators = await startCoordinators(settings, store, isPassive);
 
   const activity = new Activity();
   const payloads = new Payloads(
@@ -54,7 +64,7 @@ async function start(settings: Settings): Promise<Runtime> {
   );
   const engine = new RecordEngine(store, payloads, createEmitter(settings.listeners), activity);
   const environment: Environment = { settings, engine, coordinators, activity, state: "open" };
-  const jobs = [startPurge(store), ...[...coordinators.values()].map((each) => each.startRecovery())];
+  const jobs = isPassive ? [] : [startPurge(store), ...[...coordinators.values()].map((each) => each.startRecovery())];
   activate(environment);
 
   return new Runtime(environment, async () => {
@@ -66,11 +76,15 @@ async function start(settings: Settings): Promise<Runtime> {
   });
 }
 
-async function startCoordinators(settings: Settings, store: RecordStore): Promise<Map<string, Coordinator>> {
+async function startCoordinators(
+  settings: Settings,
+  store: RecordStore,
+  isPassive: boolean,
+): Promise<Map<string, Coordinator>> {
   if (settings.resourceTransactions.size === 0) return new Map();
   // Two-phase commit loads only where a policy needs it. Jest runs no import(), hence require.
   const twoPhase: typeof import("../transactions/two-phase/start.js") = require("../transactions/two-phase/start.js");
-  return await twoPhase.startCoordinators(settings, store);
+  return await twoPhase.startCoordinators(settings, store, isPassive);
 }
 
 async function release({ store, transactions, resourceTransactions }: Settings): Promise<void> {

@@ -12,8 +12,12 @@ import type { Protocol } from "./protocol.js";
 import { Recovery } from "./recovery.js";
 import { participantSite, type Site, storeSite } from "./site.js";
 
-/** Checks each policy's databases, and recovers what earlier processes left in them. */
-export async function startCoordinators(settings: Settings, store: RecordStore): Promise<Map<string, Coordinator>> {
+/** Checks each policy's databases, and unless passive recovers what earlier processes left in them. */
+export async function startCoordinators(
+  settings: Settings,
+  store: RecordStore,
+  isPassive: boolean,
+): Promise<Map<string, Coordinator>> {
   const policies = [...settings.resourceTransactions.values()];
   const faults: string[] = [];
   for (const policy of policies) {
@@ -26,12 +30,13 @@ export async function startCoordinators(settings: Settings, store: RecordStore):
   for (const policy of policies) {
     const protocol = await protocolOf(policy, store, quoteSchema(settings.schema.name));
     const recovery = new Recovery(protocol);
+    coordinators.set(policy.name, new Coordinator(protocol, recovery, settings.tenant));
+    if (isPassive) continue;
     // One transaction that cannot be finished must not keep the application from starting.
     await recovery.run({ isStartUp: true }).catch((error) => {
       const message = `Recovery for policy "${policy.name}" failed, and will be retried: ${messageOf(error)}`;
       warn("ONCEWARD_BACKGROUND_FAILED", message, error);
     });
-    coordinators.set(policy.name, new Coordinator(protocol, recovery, settings.tenant));
   }
   return coordinators;
 }
