@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { ExitCode } from "./exit-code.js";
+import { addOperatorCommands } from "./operator/commands.js";
 
 const { version } = require("onceward/package.json") as { version: string };
 
@@ -45,6 +46,8 @@ program
   .option(...PROJECT)
   .option(...JSON_OUTPUT)
   .action(async (name, options) => (await import("./commands/explain.js")).explain(name, options));
+
+addOperatorCommands(program);
 
 program.parseAsync().catch((error: unknown) => {
   // Commander has printed its own message.

@@ -1,0 +1,36 @@
+import { readSettings } from "../../runtime/configuration/read-settings.js";
+import { ConfigurationError } from "../../runtime/errors.js";
+import { postgres } from "../../runtime/stores/postgres/index.js";
+import { migrationSql, SCHEMA_VERSION } from "../../runtime/stores/postgres/migrations/index.js";
+import { printResult } from "./output.js";
+import { type TargetFlags, withOptions, withRuntime } from "./target.js";
+
+interface MigrateFlags extends TargetFlags {
+  readonly sql?: boolean;
+  readonly from?: string;
+}
+
+export async function migrate(flags: MigrateFlags): Promise<void> {
+  if (flags.sql) return await withOptions(flags, async ({ schema }) => printSql(schema, flags.from ?? "0"));
+  await withRuntime(
+    flags,
+    async ({ environment }) => {
+      const schema = environment.settings.schema.name;
+      const sentence = `The schema "${schema}" is at version ${SCHEMA_VERSION}.`;
+      printResult(flags, { schema, version: SCHEMA_VERSION }, sentence);
+    },
+    () => ({ migrate: true }),
+  );
+}
+
+function printSql(schema: string | undefined, from: string): void {
+  // The name goes into SQL, so it passes the check that `configure` makes. This store is never opened.
+  const { settings, faults } = readSettings({ store: postgres(), schema });
+  if (!/^\d+$/.test(from) || Number(from) > SCHEMA_VERSION) {
+    faults.push(`--from must be a version from 0 to ${SCHEMA_VERSION}.`);
+  }
+  if (faults.length > 0) throw new ConfigurationError(faults);
+  const { name } = settings.schema;
+  console.log(`-- Takes the schema "${name}" from version ${from} to ${SCHEMA_VERSION}. Run it in one transaction.\n`);
+  console.log(migrationSql(name, Number(from)));
+}
