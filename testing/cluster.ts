@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { query } from "./database.js";
-import { postgresPrograms } from "./programs.js";
+import { environmentFor, postgresPrograms } from "./programs.js";
 
 const START_TIMEOUT_MS = 60_000;
 const DEFAULT_SETTINGS = { max_connections: "300", max_prepared_transactions: "200" };
@@ -36,7 +36,7 @@ export class Cluster {
   static async start(options: ClusterOptions = {}): Promise<Cluster> {
     const cluster = new Cluster(options);
     const flags = ["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"];
-    await promisify(execFile)(join(cluster.#programs, "initdb"), flags, { cwd: cluster.#folder, ...serverUser() });
+    await promisify(execFile)(join(cluster.#programs, "initdb"), flags, cluster.#surroundings);
     cluster.port = await freePort();
     await cluster.resume();
     return cluster;
@@ -53,9 +53,8 @@ export class Cluster {
     const logFile = join(this.#folder, "log");
     const log = openSync(logFile, "a");
     this.#server = spawn(join(this.#programs, "postgres"), ["-D", "data", ...flags], {
-      cwd: this.#folder,
+      ...this.#surroundings,
       stdio: ["ignore", log, log],
-      ...serverUser(),
     });
     for (const deadline = Date.now() + START_TIMEOUT_MS; ; await sleep(25)) {
       if (await query(this.url, "select 1").catch(() => undefined)) return;
@@ -78,6 +77,10 @@ export class Cluster {
     await this.crash();
     process.off("exit", this.#abandon);
     rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  get #surroundings() {
+    return { cwd: this.#folder, env: environmentFor(this.#programs), ...serverUser() };
   }
 
   async #end(signal: NodeJS.Signals): Promise<void> {

@@ -5,11 +5,11 @@ import { join } from "node:path";
 import { type Cluster, freePort, scratchFolder, serverUser } from "./cluster.js";
 import { query } from "./database.js";
 import { eventually } from "./expect.js";
-import { findProgram } from "./programs.js";
+import { environmentFor, findProgram } from "./programs.js";
 
 /** Starts PgBouncer in transaction mode, on loopback, in front of every database of `cluster`. */
 export async function startPgBouncer(cluster: Cluster): Promise<{ url: string; stop(): Promise<void> }> {
-  const program = join(findProgram({ executable: "pgbouncer", conda: "pgbouncer", debian: "pgbouncer" }), "pgbouncer");
+  const programs = findProgram({ executable: "pgbouncer", conda: "pgbouncer", debian: "pgbouncer" });
   const folder = scratchFolder("onceward-pgbouncer-");
   const port = await freePort();
   writeFileSync(join(folder, "users"), '"postgres" ""\n', { mode: 0o644 });
@@ -30,7 +30,12 @@ server_idle_timeout = 5
 `;
   writeFileSync(join(folder, "settings.ini"), settings, { mode: 0o644 });
   const log = openSync(join(folder, "log"), "a");
-  const server = spawn(program, ["settings.ini"], { cwd: folder, stdio: ["ignore", log, log], ...serverUser() });
+  const server = spawn(join(programs, "pgbouncer"), ["settings.ini"], {
+    cwd: folder,
+    env: environmentFor(programs),
+    stdio: ["ignore", log, log],
+    ...serverUser(),
+  });
   const exited = once(server, "exit");
   process.on("exit", () => server.kill("SIGKILL"));
 

@@ -1,6 +1,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { machine } from "node:os";
+import { delimiter, join, relative, sep } from "node:path";
 import { ROOT } from "./paths.js";
 
 /** Under root the servers run as another user, who may have no way into the checkout. */
@@ -74,12 +75,29 @@ function fromCondaForge({ conda }: Program, prefix: string): void {
 
 function fromDebian({ debian }: Program, prefix: string): void {
   if (!debian) return;
-  mkdirSync(prefix, { recursive: true });
+  // Package lists of its own: the machine's may be missing or stale, and only root could update them.
+  const lists = join(prefix, "lists");
+  mkdirSync(join(lists, "partial"), { recursive: true });
+  const apt = (...args: string[]): string =>
+    execFileSync("apt-get", ["-o", `Dir::State::Lists=${lists}`, "-o", `Dir::Cache=${lists}`, ...args], {
+      cwd: prefix,
+      encoding: "utf8",
+      stdio: "pipe",
+    });
+  apt("update");
   // A simulated install names the package and whatever it needs that the machine lacks.
-  const plan = execFileSync("apt-get", ["install", "-s", "--no-install-recommends", debian], { encoding: "utf8" });
-  const packages = [...plan.matchAll(/^Inst (\S+)/gm)].map((match) => match[1]);
-  execFileSync("apt-get", ["download", ...packages], { cwd: prefix, stdio: "pipe" });
+  const plan = apt("install", "-s", "--reinstall", "--no-install-recommends", debian);
+  apt("download", ...[...plan.matchAll(/^Inst (\S+)/gm)].map((match) => match[1]));
+  rmSync(lists, { recursive: true });
   for (const archive of readdirSync(prefix)) execFileSync("dpkg-deb", ["-x", archive, "."], { cwd: prefix });
+}
+
+/** The environment in which the programs in `folder` find the libraries that Debian's build was fetched with. */
+export function environmentFor(folder: string): NodeJS.ProcessEnv {
+  if (!folder.startsWith(TOOLS)) return process.env;
+  const prefix = join(TOOLS, relative(TOOLS, folder).split(sep)[0]);
+  const libraries = ["lib", "usr/lib"].map((lib) => join(prefix, lib, `${machine()}-linux-gnu`));
+  return { ...process.env, LD_LIBRARY_PATH: libraries.join(delimiter) };
 }
 
 function debianPostgresFolders(root: string): string[] {
