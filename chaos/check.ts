@@ -96,9 +96,8 @@ export function check(evidence: Evidence): Violations {
   return Object.fromEntries(findings.filter(([, breaches]) => breaches.length > 0));
 }
 
-/** Only an at-most-once call that is not joined may be left for an operator. */
 export function isSettled(subject: string, { error }: Answer): boolean {
-  return !error || (error === "OUTCOME_UNKNOWN" && /^deduplicated(Transfer)?\//.test(subject));
+  return !error || (error === "OUTCOME_UNKNOWN" && guaranteeOf(subject).mayStayUnknown === true);
 }
 
 function results(exchanges: readonly Exchange[]): string[] {

@@ -47,9 +47,10 @@ export const FAULTS = {
       () => instance.resume(),
     ),
   "drop-connections": async ({ route }) => route.cut(),
+  // Long enough, at times, for an owner to give up on its coordinator.
   "refuse-connections": ({ route, durationMs }) =>
     during(
-      durationMs,
+      durationMs * 2.5,
       () => route.refuse(),
       () => route.restore(),
     ),

@@ -8,6 +8,8 @@ export interface Guarantee {
   readonly leaves: "nothing" | "rows" | "effect";
   /** Whether at most one run for each key may leave it. */
   readonly isOnce: boolean;
+  /** Set where a fault may leave a key closed, with its outcome unknown. */
+  readonly mayStayUnknown?: true;
 }
 
 export const OPERATIONS = {
@@ -16,13 +18,13 @@ export const OPERATIONS = {
   joined: { replays: true, leaves: "rows", isOnce: true },
   joinedSerializable: { replays: true, leaves: "rows", isOnce: true },
   joinedToCaller: { replays: true, leaves: "rows", isOnce: true },
-  autonomousInTransaction: { replays: true, leaves: "rows", isOnce: false },
-  deduplicated: { replays: true, leaves: "effect", isOnce: true },
+  autonomousInTransaction: { replays: true, leaves: "rows", isOnce: false, mayStayUnknown: true },
+  deduplicated: { replays: true, leaves: "effect", isOnce: true, mayStayUnknown: true },
   deduplicatedTransactional: { replays: true, leaves: "rows", isOnce: true },
   transaction: { replays: false, leaves: "rows", isOnce: false },
   transfer: { replays: false, leaves: "rows", isOnce: false },
   idempotentTransfer: { replays: true, leaves: "rows", isOnce: true },
-  deduplicatedTransfer: { replays: true, leaves: "rows", isOnce: true },
+  deduplicatedTransfer: { replays: true, leaves: "rows", isOnce: true, mayStayUnknown: true },
 } as const satisfies Record<string, Guarantee>;
 
 export type Operation = keyof typeof OPERATIONS;
