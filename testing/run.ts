@@ -13,13 +13,19 @@ import { runFiles } from "./run-files.js";
 
 const TESTED_FOLDERS = ["fixtures", "cli", "transformer", "runtime", "testing", "docs", "chaos", "production"];
 
+/** What depends most on the server, and is quick enough to run three times. */
 const BEHAVIOUR_SUITES = [
   "runtime/methods/",
-  "runtime/transactions/",
-  "runtime/records/",
-  "runtime/stores/contract",
-  "runtime/stores/postgres",
+  "runtime/records/crashes",
+  "runtime/stores/postgres/",
+  "runtime/transactions/transaction.",
+  "runtime/transactions/nesting.",
+  "runtime/transactions/managed-connection",
+  "runtime/transactions/two-phase/context",
+  "runtime/transactions/two-phase/records",
+  "runtime/transactions/two-phase/recovery",
   "runtime/http/express",
+  "production/roles",
 ];
 
 function findTests(folder: string): string[] {
