@@ -19,7 +19,7 @@ const BEHAVIOUR_SUITES = [
   "runtime/records/crashes",
   "runtime/stores/postgres/",
   "runtime/transactions/transaction.",
-  "runtime/transactions/nesting.",
+  "runtime/transactions/nesting-model",
   "runtime/transactions/managed-connection",
   "runtime/transactions/two-phase/context",
   "runtime/transactions/two-phase/records",
