@@ -3,6 +3,7 @@ import { performance } from "node:perf_hooks";
 import type { Content } from "../codecs/content.js";
 import { InFlightError, KeyConflictError, OutcomeUnknownError, ReplayUnavailableError } from "../errors.js";
 import type { Activity } from "../support/activity.js";
+import { ChurnMap } from "../support/churn-map.js";
 import { ignore } from "../support/deferred.js";
 import { backoff, sleep, within } from "../support/time.js";
 import { messageOf } from "../support/warn.js";
@@ -31,8 +32,8 @@ export interface Claimant<Held extends Hold> {
 
 /** Decides, for methods and HTTP alike, who runs a body, who waits and who replays. */
 export class RecordEngine implements HoldHost {
-  readonly holds = new Map<string, Hold>();
-  readonly #pendingClaims = new Map<string, Promise<Hold | StoredRecord>>();
+  readonly holds = new ChurnMap<string, Hold>();
+  readonly #pendingClaims = new ChurnMap<string, Promise<Hold | StoredRecord>>();
   readonly #leasing: Claimant<Lease> = { isShareable: true, claim: (attempt) => this.#claimLease(attempt) };
 
   constructor(

@@ -1,5 +1,6 @@
 import { LeaseLostError } from "../errors.js";
 import type { Activity } from "../support/activity.js";
+import type { ChurnMap } from "../support/churn-map.js";
 import { type Deferred, deferred } from "../support/deferred.js";
 import type { Emit, FailureReason } from "./events.js";
 import { describe } from "./identity.js";
@@ -11,7 +12,7 @@ export interface HoldHost {
   readonly emit: Emit;
   readonly activity: Activity;
   /** This process's holds by id. Its duplicates wait on these, not on the store. */
-  readonly holds: Map<string, Hold>;
+  readonly holds: ChurnMap<string, Hold>;
 }
 
 const FAILURE_REASONS = { released: "released", failed: "final-error", unknown: "outcome-unknown" } as const;
