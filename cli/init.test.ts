@@ -131,7 +131,8 @@ test("the advice fits the compiler and the tools", () => {
     "pnpm add -D typescript@6 ts-patch@3",
     "pnpm exec ts-patch install",
     '"prepare": "ts-patch install -s"',
-    String.raw`"transform": { "\\.[cm]?tsx?$": "onceward/jest" }`,
+    String.raw`"transform": { "\\.[cm]?tsx?$": "onceward/jest" },`,
+    String.raw`"moduleNameMapper": { "^(\\..*)\\.js$": "$1" }`,
   ]);
 });
 

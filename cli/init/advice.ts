@@ -17,7 +17,8 @@ const STEPS_BY_TOOL: Record<string, Step> = {
   webpack: ["In webpack.config.js:", 'plugins: [require("onceward/unplugin").webpack()]'],
   jest: [
     "In Jest's configuration, as the only transform for TypeScript:",
-    String.raw`"transform": { "\\.[cm]?tsx?$": "onceward/jest" }`,
+    String.raw`"transform": { "\\.[cm]?tsx?$": "onceward/jest" },`,
+    String.raw`"moduleNameMapper": { "^(\\..*)\\.js$": "$1" }`,
   ],
   tsx: ["Run TypeScript with this in place of tsx:", "node --import onceward/register src/main.ts"],
 };
@@ -62,7 +63,10 @@ export function adviceFor(toolchain: Toolchain, project: string, hasReferences: 
     steps.push([`${reason}Build with this in place of tsc:`, `${run} onceward build${project && " -p"}${project}`]);
   }
   if (uses("ts-node"))
-    steps.push(["For ts-node, add this to tsconfig.json:", '"ts-node": { "compiler": "ts-patch/compiler" }']);
+    steps.push([
+      "For ts-node, add this to tsconfig.json:",
+      '"ts-node": { "compiler": "ts-patch/compiler", "files": true }',
+    ]);
   for (const [tool, step] of Object.entries(STEPS_BY_TOOL)) if (uses(tool)) steps.push(step);
   steps.push([
     "Run this in CI, so that a rename cannot lose a method's records:",

@@ -1,6 +1,6 @@
 import type ts from "typescript";
-import { contains, hasModifier, type Typing } from "../compiler.js";
-import { annotationOf, decoratorsOf, isMethodWithBody, type Method } from "./annotations.js";
+import { contains, hasModifier, resolveSymbol, type Typing } from "../compiler.js";
+import { annotationOf, decoratorsOf, isMethodWithBody, isName, type Method } from "./annotations.js";
 import { readAttributes } from "./attributes.js";
 import { Context } from "./context.js";
 import { defaultScopeOf } from "./method-name.js";
@@ -82,21 +82,30 @@ export class ScopeIndex {
       .some((between) => between.members.some(isOverride) && !contains(between, isSuperCall));
   }
 
-  /** Nearest first. A mixin's base is an intersection, which lists the mixin before what it extends. */
+  /** Nearest first. */
   #ancestorsOf(subclass: ts.ClassLikeDeclaration): ts.ClassLikeDeclaration[] {
-    const { ts, checker } = this.#typing;
+    const { ts } = this.#typing;
     let ancestors = this.#ancestors.get(subclass);
     if (ancestors) return ancestors;
     this.#ancestors.set(subclass, []);
-    const symbol = checker.getTypeAtLocation(subclass).getSymbol();
-    const bases = (symbol && checker.getDeclaredTypeOfSymbol(symbol).getBaseTypes()) ?? [];
-    const parents = bases
-      .flatMap((base) => (base.isIntersection() ? base.types : [base]))
-      .flatMap((base) => base.getSymbol()?.declarations?.filter(ts.isClassLike) ?? [])
+    const parents = this.#basesOf(subclass)
+      .flatMap((base) => base?.declarations?.filter(ts.isClassLike) ?? [])
       .filter((parent) => !parent.getSourceFile().isDeclarationFile);
     ancestors = [...new Set(parents.flatMap((parent) => [parent, ...this.#ancestorsOf(parent)]))];
     this.#ancestors.set(subclass, ancestors);
     return ancestors;
+  }
+
+  /** A mixin's base is an intersection, which lists the mixin before what it extends. */
+  #basesOf(subclass: ts.ClassLikeDeclaration): (ts.Symbol | undefined)[] {
+    const { ts, checker } = this.#typing;
+    const written = subclass.heritageClauses?.find(({ token }) => token === ts.SyntaxKind.ExtendsKeyword)?.types[0];
+    // Most name a class outright, which spares every edit the types of all subclasses.
+    const named = written && isName(ts, written.expression) && resolveSymbol(this.#typing, written.expression);
+    if (named && named.flags & ts.SymbolFlags.Class) return [named];
+    const symbol = checker.getTypeAtLocation(subclass).getSymbol();
+    const bases = (symbol && checker.getDeclaredTypeOfSymbol(symbol).getBaseTypes()) ?? [];
+    return bases.flatMap((base) => (base.isIntersection() ? base.types : [base])).map((base) => base.getSymbol());
   }
 
   #usesDefaultScope(method: Method): boolean {

@@ -2,7 +2,8 @@ import type ts from "typescript";
 import { BuildError } from "./build-error.js";
 import type { Config } from "./configs.js";
 import { faultsOf } from "./faults.js";
-import { normalize, Workspace, type WorkspaceOptions, withoutMark } from "./workspace.js";
+import type { WorkspaceOptions } from "./options.js";
+import { normalize, Workspace, withoutMark } from "./workspace.js";
 
 export type ModuleFormat = "commonjs" | "module";
 
@@ -21,15 +22,16 @@ export class ModuleCompiler {
   }
 
   /** The code, which ends in its source map. */
-  compile(fileName: string, source: string): string {
+  compile(fileName: string, source: string, before: ts.TransformerFactory<ts.SourceFile>[] = []): string {
     const { ts } = this.workspace;
     const { program, file } = this.workspace.place(normalize(fileName), withoutMark(source));
     const errors = [...program.getSyntacticDiagnostics(file), ...faultsOf(ts, { program, file })];
     if (errors.length > 0) throw BuildError.of(ts, errors);
     let code: string | undefined;
-    program.emit(file, (_name, text) => {
+    const keep = (_name: string, text: string) => {
       code = text;
-    });
+    };
+    program.emit(file, keep, undefined, false, { before });
     if (code === undefined) throw new BuildError(`The compiler gives no JavaScript for ${fileName}.`);
     return code;
   }

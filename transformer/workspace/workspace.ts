@@ -4,13 +4,9 @@ import type { Compiler } from "../compiler.js";
 import { BuildError } from "./build-error.js";
 import { type Config, Configs, faultsOfConfig } from "./configs.js";
 import { loadCompiler } from "./load-compiler.js";
+import type { WorkspaceOptions } from "./options.js";
 import { type Placed, Project } from "./project.js";
 import { Sources } from "./sources.js";
-
-export interface WorkspaceOptions {
-  /** The tsconfig file to use. By default, each source file goes with the nearest tsconfig.json above it. */
-  readonly tsconfig?: string;
-}
 
 /** The projects that a tool with no program of its own comes across. It takes paths that `normalize` gave. */
 export class Workspace {

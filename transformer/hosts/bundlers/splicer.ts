@@ -3,7 +3,8 @@ import { outlineOf } from "../../analysis/outline.js";
 import { type EmittedText, emitText } from "../../emit/text.js";
 import { BuildError } from "../../workspace/build-error.js";
 import { faultsOf } from "../../workspace/faults.js";
-import { isTypeScript, normalize, Workspace, type WorkspaceOptions, withoutMark } from "../../workspace/workspace.js";
+import type { WorkspaceOptions } from "../../workspace/options.js";
+import { isTypeScript, normalize, Workspace, withoutMark } from "../../workspace/workspace.js";
 
 export interface Spliced {
   /** Absent if the file needs no change. With an error it still has the faulty annotation, and refuses to load. */

@@ -1,57 +1,57 @@
 import { createUnplugin, type UnpluginBuildContext, type UnpluginInstance } from "unplugin";
-import { isTypeScript, type WorkspaceOptions } from "../../workspace/workspace.js";
+import type { WorkspaceOptions } from "../../workspace/options.js";
+import { isTypeScript } from "../../workspace/workspace.js";
 import { pathOf, Splicer } from "./splicer.js";
 import { ViteWatch } from "./vite.js";
 import { followInWebpack } from "./webpack.js";
 
-type Plugins = Pick<
-  UnpluginInstance<WorkspaceOptions | undefined, false>,
-  "esbuild" | "rolldown" | "rollup" | "vite" | "webpack"
->;
+type Plugins = UnpluginInstance<WorkspaceOptions | undefined, false>;
 
-const { esbuild, rolldown, rollup, vite, webpack } = createUnplugin<WorkspaceOptions | undefined, false>(
-  (options, { framework }) => {
-    const splicer = new Splicer(options);
-    const viteWatch = new ViteWatch(splicer);
-    const watched = new Set<string>();
-    /** The bundler does not know of the files that only hold types. */
-    const watchProjects = (context: UnpluginBuildContext) => {
-      for (const path of splicer.workspace.paths) if (!watched.has(path)) context.addWatchFile(path);
-      for (const path of splicer.workspace.paths) watched.add(path);
-    };
-    const rollupHooks = {
-      shouldTransformCachedModule: ({ id, meta }: { id: string; meta: object }) =>
-        ("onceward" in meta ? meta.onceward : "") !== splicer.digestOf(id) || null,
-    };
+const unplugin: Plugins = createUnplugin<WorkspaceOptions | undefined, false>((options, { framework }) => {
+  const splicer = new Splicer(options);
+  const viteWatch = new ViteWatch(splicer);
+  const watched = new Set<string>();
+  /** The bundler does not know of the files that only hold types. */
+  const watchProjects = (context: UnpluginBuildContext) => {
+    for (const path of splicer.workspace.paths.filter((one) => !watched.has(one))) {
+      watched.add(path);
+      context.addWatchFile(path);
+    }
+  };
+  const rollupHooks = {
+    shouldTransformCachedModule: ({ id, meta }: { id: string; meta: object }) =>
+      ("onceward" in meta ? meta.onceward : "") !== splicer.digestOf(id) || null,
+  };
 
-    return {
-      name: "onceward",
-      enforce: "pre",
-      buildStart() {
-        splicer.workspace.refresh();
-        watched.clear();
+  return {
+    name: "onceward",
+    enforce: "pre",
+    buildStart() {
+      splicer.workspace.refresh();
+      watched.clear();
+    },
+    transform: {
+      filter: { id: /\.([cm]?ts|tsx)(\?|$)/ },
+      handler(code, id) {
+        if (id.startsWith("\0") || !isTypeScript(pathOf(id))) return undefined;
+        const { output, error } = splicer.splice(id, code);
+        const digest = viteWatch.isServing ? viteWatch.serve(id) : splicer.digestOf(id);
+        // esbuild takes files to watch only from a module.
+        if (framework === "esbuild" && digest && !watched.has(pathOf(id))) watchProjects(this);
+        if (error) this.error(error);
+        return output && { ...output, meta: { onceward: digest } };
       },
-      transform: {
-        filter: { id: /\.([cm]?ts|tsx)(\?|$)/ },
-        handler(code, id) {
-          if (id.startsWith("\0") || !isTypeScript(pathOf(id))) return undefined;
-          const { output, error } = splicer.splice(id, code);
-          const digest = viteWatch.isServing ? viteWatch.serve(id) : splicer.digestOf(id);
-          // esbuild takes files to watch only from a module.
-          if (framework === "esbuild" && digest && !watched.has(pathOf(id))) watchProjects(this);
-          if (error) this.error(error);
-          return output && { ...output, meta: { onceward: digest } };
-        },
-      },
-      buildEnd() {
-        if (framework !== "esbuild" && !viteWatch.isServing) watchProjects(this);
-      },
-      rollup: rollupHooks,
-      vite: { ...rollupHooks, ...viteWatch.hooks },
-      webpack: (compiler) => followInWebpack(splicer, compiler),
-    };
-  },
-);
+    },
+    buildEnd() {
+      if (framework !== "esbuild" && !viteWatch.isServing) watchProjects(this);
+    },
+    rollup: rollupHooks,
+    vite: { ...rollupHooks, ...viteWatch.hooks },
+    webpack: (compiler) => followInWebpack(splicer, compiler),
+  };
+});
+
+const { esbuild, rolldown, rollup, vite, webpack } = unplugin;
 
 /**
  * "onceward/unplugin": the transformer as a plugin for each bundler.
@@ -60,6 +60,4 @@ const { esbuild, rolldown, rollup, vite, webpack } = createUnplugin<WorkspaceOpt
  * import onceward from "onceward/unplugin";
  * export default defineConfig({ plugins: [onceward.vite()] });
  */
-const onceward: Plugins = { esbuild, rolldown, rollup, vite, webpack };
-
-export = onceward;
+export = { esbuild, rolldown, rollup, vite, webpack };

@@ -46,7 +46,7 @@ const WATCHERS: Record<string, { files: Files; args?: string[] }> = {
       "jest.config.json": {
         transform: { "\\.ts$": "onceward/jest" },
         cacheDirectory: "<rootDir>/node_modules/.cache",
-        moduleNameMapper: { "^(.*/(scenario|orders|names))\\.js$": "$1" },
+        moduleNameMapper: { "^(\\..*)\\.js$": "$1" },
         watchman: false,
       },
       "test/orders.test.ts": TEST,

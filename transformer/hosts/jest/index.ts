@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
-import { readFileSync, utimesSync } from "node:fs";
-import { ModuleCompiler, type ModuleFormat } from "../workspace/module-compiler.js";
-import type { WorkspaceOptions } from "../workspace/workspace.js";
+import { existsSync, readFileSync, utimesSync } from "node:fs";
+import { ModuleCompiler, type ModuleFormat } from "../../workspace/module-compiler.js";
+import type { WorkspaceOptions } from "../../workspace/options.js";
+import { hoistMocks } from "./hoist-mocks.js";
 
 interface TransformOptions {
   readonly configString: string;
@@ -25,7 +26,8 @@ class Served {
 
   compile(path: string, source: string): string {
     const known = this.#files.get(path);
-    const code = known?.source === source ? known.code : this.#compiler.compile(path, source);
+    if (known?.source === source) return known.code;
+    const code = this.#compiler.compile(path, source, [hoistMocks(this.#compiler.workspace.ts)]);
     this.#files.set(path, { source, code });
     return code;
   }
@@ -35,16 +37,13 @@ class Served {
     if (!this.#compiler.workspace.refresh()) return;
     for (const [path, { source, code }] of [...this.#files]) {
       this.#files.delete(path);
-      if (!this.#isOutdated(path, source, code)) continue;
-      this.#files.delete(path);
-      utimesSync(path, new Date(), new Date());
+      if (this.#isOutdated(path, source, code)) utimesSync(path, new Date(), new Date());
     }
   }
 
   #isOutdated(path: string, source: string, code: string): boolean {
     // Jest sees for itself that a file was edited or removed.
-    if (this.#compiler.workspace.ts.sys.fileExists(path) === false || readFileSync(path, "utf8") !== source)
-      return false;
+    if (!existsSync(path) || readFileSync(path, "utf8") !== source) return false;
     try {
       return this.compile(path, source) !== code;
     } catch {
@@ -77,6 +76,4 @@ function createTransformer(options: WorkspaceOptions = {}): Transformer {
 }
 
 /** "onceward/jest": a Jest transform for TypeScript files. */
-const transform = { createTransformer };
-
-export = transform;
+export = { createTransformer };
