@@ -5,6 +5,7 @@ import { Cluster } from "../testing/cluster.js";
 import { query } from "../testing/database.js";
 import { markdownTable, publish, publishText } from "./harness/publish.js";
 import type { Suite } from "./harness/suite.js";
+import { build } from "./suites/build.js";
 import { deduplication, hashing } from "./suites/deduplication.js";
 import { http } from "./suites/http.js";
 import { idempotent } from "./suites/idempotent.js";
@@ -24,6 +25,7 @@ const SUITES: Record<string, Suite> = {
   powertools,
   shapes,
   "large-table": largeTable,
+  build,
 };
 
 /** Sized as for production. The defaults are for a far smaller machine, and would checkpoint every few seconds. */
