@@ -43,12 +43,11 @@ export async function runChaos(settings: ChaosSettings): Promise<ChaosReport> {
   const journal = new Journal(join(folder, "journal"));
   const clusters = await Promise.all([Cluster.start(), Cluster.start()]);
   const urls = clusters.map(({ url }) => url);
+  const instances: Instance[] = [];
   try {
     await createLedger(urls);
     const workerSettings = { journal: journal.file, sabotages: settings.sabotages ?? [] };
-    const instances = await Promise.all(
-      Array.from({ length: settings.workers }, () => Instance.start(urls, workerSettings)),
-    );
+    while (instances.length < settings.workers) instances.push(await Instance.start(urls, workerSettings));
     const traffic = new Traffic(new Dice(`${settings.seed}/calls`), instances);
     const faults = await strike(settings, instances, clusters, traffic);
     await traffic.stop();
@@ -66,6 +65,7 @@ export async function runChaos(settings: ChaosSettings): Promise<ChaosReport> {
       violations: check(evidence),
     };
   } finally {
+    await Promise.all(instances.map((instance) => instance.stop("SIGKILL")));
     await Promise.all(clusters.map((cluster) => cluster.remove()));
     rmSync(folder, { recursive: true });
   }

@@ -2,6 +2,7 @@ import { FaultProxy } from "../testing/proxy.js";
 import { Worker } from "../testing/worker.js";
 import type { Answer, Call } from "./operations.js";
 
+const MAX_SILENCE_MS = 60_000;
 const NO_ANSWER: Answer = { error: "NO_ANSWER" };
 
 /** One copy of the application: a worker process, replaced when it ends, with its own routes to the databases. */
@@ -10,6 +11,7 @@ export class Instance {
   readonly crashes: string[] = [];
   readonly #settings: object;
   readonly #waiting = new Map<number, (answer: Answer) => void>();
+  readonly #watchdog = setTimeout(() => this.#killIfHung(), MAX_SILENCE_MS).unref();
   #worker!: Worker;
   #ready!: Promise<unknown>;
   #expectedEnd: number | string | undefined;
@@ -32,6 +34,7 @@ export class Instance {
   async call(call: Call): Promise<Answer> {
     await this.#ready;
     for (const route of this.routes) route.sent.length = 0;
+    this.#watchdog.refresh();
     const id = this.#calls++;
     this.#worker.send("call", { id, call });
     return await new Promise((resolve) => this.#waiting.set(id, resolve));
@@ -53,7 +56,15 @@ export class Instance {
 
   async stop(signal: "SIGKILL" | "SIGTERM"): Promise<void> {
     this.#expectedEnd = signal === "SIGTERM" ? 0 : signal;
+    this.#watchdog.refresh();
     await this.#worker.kill(signal);
+  }
+
+  /** A call or a shutdown that never ends is then reported as a crash, and does not hold up the run. */
+  #killIfHung(): void {
+    if (this.#waiting.size === 0 && this.#expectedEnd === undefined) return;
+    this.#worker.output += `It was silent for ${MAX_SILENCE_MS} ms.`;
+    void this.#worker.kill();
   }
 
   #spawn(): void {

@@ -12,7 +12,8 @@ async function flood() {
   const tally: Record<string, number> = {};
   const count = (name: string) => (tally[name] = (tally[name] ?? 0) + 1);
   const runtime = await configure({
-    store: postgres({ connectionString: settings.url }),
+    // On a busy machine, making the calls can alone take longer than the default wait.
+    store: postgres({ connectionString: settings.url, connectionTimeoutMillis: 120_000 }),
     listeners: [({ type, reason }) => type === "failed" && count(String(reason))],
   });
 
