@@ -14,6 +14,16 @@ const MAX_WAITING = 10_000;
 
 const CANCEL_PATIENCE_MS = 2000;
 
+const overloads = new WeakMap<Pool, StoreUnavailableError>();
+
+/** One error serves a whole spell of overload. A stack trace for each refused call would stall the event loop. */
+function overloadOf(pool: Pool): StoreUnavailableError {
+  const message = `No database connection could be had: ${MAX_WAITING} calls are already waiting for one.`;
+  const error = overloads.get(pool) ?? new StoreUnavailableError(message);
+  overloads.set(pool, error);
+  return error;
+}
+
 export class SlowReplyError extends Error {}
 
 /** Tells the server to stop the statement that `client` is running. Undefined where there is no way to. */
@@ -45,14 +55,14 @@ export class PooledSession implements Session {
 
   /** Unlike the pool's own, this wait always ends. */
   static checkOut(pool: Pool, tools: SessionTools): Promise<PooledSession> {
+    if (pool.waitingCount >= MAX_WAITING) return Promise.reject(overloadOf(pool));
+    overloads.delete(pool);
     return new Promise((resolve, reject) => {
       let isLate = false;
       const refuse = (reason: string, cause?: unknown): void => {
         isLate = true;
         reject(new StoreUnavailableError(`No database connection could be had: ${reason}.`, { cause }));
       };
-      if (pool.waitingCount >= MAX_WAITING) return refuse(`${MAX_WAITING} calls are already waiting for one`);
-
       const patience = pool.options.connectionTimeoutMillis || PATIENCE_MS;
       const timer = backgroundTimer(patience, () => refuse(`none came free in ${patience} ms`));
       const answer = (error: unknown, client?: PoolClient): void => {
