@@ -11,7 +11,7 @@ import { Journal } from "./journal.js";
 import type { Sabotage } from "./sabotage.js";
 import { Traffic } from "./traffic.js";
 
-export interface ChaosSettings {
+interface ChaosSettings {
   /** Fixes the sequence of faults and of new calls. How they interleave is up to the machine. */
   readonly seed: string;
   /** The least number of calls. They go on until the last fault has healed. */
@@ -24,7 +24,7 @@ export interface ChaosSettings {
   readonly onFault?: (fault: Fault, calls: number) => void;
 }
 
-export interface ChaosReport {
+interface ChaosReport {
   readonly calls: number;
   readonly keys: number;
   readonly faults: Record<string, number>;

@@ -20,7 +20,7 @@ const AWAY_MESSAGES = [/prepare transaction/, /commit prepared/, /./];
 const LOSSES_PER_FAULT = 3;
 
 /** All that one fault needs, drawn beforehand so that a seed gives the same faults however the run is timed. */
-export interface Strike {
+interface Strike {
   readonly instance: Instance;
   readonly cluster: Cluster;
   /** The instance's route to that cluster. */

@@ -1,7 +1,7 @@
 export const LEASE_MS = 1000;
 
 /** What the run holds an operation to. */
-export interface Guarantee {
+interface Guarantee {
   /** Whether duplicates get the first result. */
   readonly replays: boolean;
   /** What each run of the body leaves behind: a row in both places, or a line in the journal that nothing undoes. */

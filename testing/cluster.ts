@@ -12,7 +12,7 @@ import { environmentFor, postgresPrograms } from "./programs.js";
 const START_TIMEOUT_MS = 60_000;
 const DEFAULT_SETTINGS = { max_connections: "300", max_prepared_transactions: "200" };
 
-export interface ClusterOptions {
+interface ClusterOptions {
   readonly settings?: Record<string, string>;
   /** The folder of the server programs. Default: the machine's own. */
   readonly programs?: string;

@@ -39,7 +39,7 @@ export function findProgram(program: Program, likelyFolders: string[] = []): str
 }
 
 /** The folder of a build of `program`, fetched on first use from conda-forge or else from Debian. */
-export function fetchProgram(program: Program): string {
+function fetchProgram(program: Program): string {
   const prefix = join(TOOLS, program.conda);
   const fetched = () =>
     holding(program, [

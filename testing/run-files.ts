@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 
 const FILE_TIMEOUT_MS = 480_000;
 
-export interface Totals {
+interface Totals {
   passed: number;
   failed: number;
 }

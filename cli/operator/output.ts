@@ -10,7 +10,7 @@ export function printable(text: string): string {
   return text.replaceAll("\\", "\\\\").replaceAll(UNPRINTABLE, escaped);
 }
 
-export function printJson(value: unknown): void {
+function printJson(value: unknown): void {
   console.log(JSON.stringify(value, (_name, each) => each ?? null).replaceAll(UNPRINTABLE, escaped));
 }
 

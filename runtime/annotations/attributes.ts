@@ -66,6 +66,7 @@ export interface DeduplicatedAttributes {
   readonly scope?: string;
 }
 
+/** What `@JdbcTransaction` takes. Isolation, timeout and nesting belong to the policy. */
 export interface JdbcTransactionAttributes {
   /**
    * A name under `transactions` in the options, as a build-time constant.
@@ -75,6 +76,7 @@ export interface JdbcTransactionAttributes {
   readonly policy?: TransactionPolicyName | "";
 }
 
+/** What `@ResourceTransaction` takes. The databases and timeouts belong to the policy. */
 export interface ResourceTransactionAttributes {
   /**
    * A name under `resourceTransactions` in the options, as a build-time constant.

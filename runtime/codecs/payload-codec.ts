@@ -7,6 +7,7 @@ import type { Content } from "./content.js";
 export interface PayloadCodec<T> {
   /** A string is stored as UTF-8. */
   encode(value: T): Uint8Array | string;
+  /** Gives back the value that `encode` took. Records outlive a deployment, so keep reading older forms. */
   decode(bytes: Uint8Array): T;
 }
 

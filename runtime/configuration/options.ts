@@ -29,6 +29,7 @@ export interface OncewardOptions {
   readonly http?: HttpOptions;
   /** Gives the tenant of each call. A call for which it gives nothing is refused. */
   readonly tenant?: TenantSource;
+  /** Each gets an event for every step of a protected call, for logs and metrics. */
   readonly listeners?: readonly Listener[];
   /** A larger result is returned to its caller, but not kept for duplicates. Default: 4 MiB. */
   readonly maxResultBytes?: number;
@@ -39,6 +40,7 @@ export interface OncewardOptions {
 /** A `PayloadCodec` for any one type. */
 export type AnyCodec = Pick<PayloadCodec<never>, "encode"> & Pick<PayloadCodec<unknown>, "decode">;
 
+/** The `idempotency` option: what applies where an annotation or a route is silent. Durations are ISO-8601. */
 export interface IdempotencyOptions {
   /** How long duplicates get a result, from completion. Default: `"PT24H"`. */
   readonly defaultTtl?: string;
@@ -50,22 +52,24 @@ export interface IdempotencyOptions {
   readonly completionMode?: CompletionMode;
 }
 
+/** A class whose instances are thrown. */
 export type ErrorClass = abstract new (...args: never[]) => object;
 
 /** An error class, which matches its subclasses too, or a predicate. */
 // biome-ignore lint/suspicious/noExplicitAny: as in a promise's catch, a predicate reads whatever fields it expects
 export type ErrorMatcher = ErrorClass | ((error: any) => boolean);
 
+/** A `@Deduplicated` policy, under `deduplication` in the options. Durations are ISO-8601. */
 export interface DeduplicationOptions {
   /** Part of each record's identity. Default: the policy's name, so set it to the old name when you rename one. */
   readonly namespace?: string;
-  /** Default: `"structured"`. */
+  /** How results are stored: `"json"`, `"structured"` or a name under `codecs`. Default: `"structured"`. */
   readonly codec?: string;
   /** When to forget a finished call, after which its key runs again. Default: never. */
   readonly retention?: string;
   /** How long after a crash the outcome becomes unknown. Default: `idempotency.defaultLease`. */
   readonly lease?: string;
-  /** Default: `idempotency.defaultWait`. */
+  /** How long a duplicate waits for a running call. Default: `idempotency.defaultWait`. */
   readonly waitTimeout?: string;
   /** `"transactional"` declares that the body only writes through its `@JdbcTransaction`. Default: `"external"`. */
   readonly effects?: "external" | "transactional";
@@ -75,11 +79,13 @@ export interface DeduplicationOptions {
   readonly retryableErrors?: readonly ErrorMatcher[];
 }
 
+/** A `@JdbcTransaction` policy, under `transactions` in the options. */
 export interface TransactionOptions {
-  /** Default: the store. */
+  /** Where the transaction runs: `postgres(…)` or `embedded(…)`. Default: the store. */
   readonly database?: Database;
-  /** Default: the server's. */
+  /** The isolation level. Default: the server's. */
   readonly isolation?: Isolation;
+  /** True has the server refuse writes. */
   readonly readOnly?: boolean;
   /** When the transaction is rolled back, whatever it is waiting for. Default: `"PT5M"`. */
   readonly timeout?: string;
@@ -89,6 +95,7 @@ export interface TransactionOptions {
   readonly nesting?: Nesting;
 }
 
+/** A `@ResourceTransaction` policy, under `resourceTransactions` in the options. Durations are ISO-8601. */
 export interface ResourceTransactionOptions {
   /** The database that keeps the decisions. */
   readonly coordinator: Database;
@@ -102,7 +109,9 @@ export interface ResourceTransactionOptions {
   readonly authorize?: (request: AuthorizationRequest) => boolean | Promise<boolean>;
 }
 
+/** What a resource policy's `authorize` is asked to allow. */
 export interface AuthorizationRequest {
+  /** The method of `runtime.resourceTransactions(policy)` that was called. */
   readonly action: "status" | "listInDoubt" | "recover";
   /** The caller's tenant. */
   readonly tenant: string | undefined;
@@ -112,6 +121,7 @@ export interface AuthorizationRequest {
   readonly allTenants?: true;
 }
 
+/** The `encryption` option. To rotate, put the new key first, and keep the old one while its records last. */
 export interface EncryptionOptions {
   /** Keys of 32 bytes, or their base64 or hex. The first seals; any of them opens. */
   readonly keys: readonly (Uint8Array | string)[];

@@ -7,6 +7,7 @@ import { currentContext, runIn } from "./context.js";
 /** A tenant's id. A number stands for its decimal text. */
 export type TenantId = string | number | bigint;
 
+/** Gives the current call's tenant. It is read at each call, unless `withTenant` overrides it. */
 export type TenantSource = () => TenantId | null | undefined;
 
 /**
@@ -32,6 +33,6 @@ export function currentTenant(source: TenantSource | undefined): string | undefi
   return toTenant(id, "What the `tenant` option gave");
 }
 
-export function toTenant(id: unknown, subject: string): string {
+function toTenant(id: unknown, subject: string): string {
   return toName(id, MAX_KEY_LENGTH, (fault) => new InvalidTenantError(`${subject} ${fault}, so the call is refused.`));
 }

@@ -5,7 +5,9 @@ export type HeaderValues = Record<string, string | string[]>;
 
 /** A response as duplicates get it. */
 export interface StoredResponse {
+  /** The HTTP status code. */
   readonly status: number;
+  /** The handler's headers. `Set-Cookie` is never replayed. */
   readonly headers: HeaderValues;
   /** Not compressed. */
   readonly body: Buffer;
@@ -19,10 +21,12 @@ const LINE_FEED = 0x0a;
  * of the given bytes. Stored records depend on this format: every later release must read it.
  */
 export const StoredResponseCodec = {
+  /** The bytes to store for a response. */
   encode({ status, headers, body }: StoredResponse): Buffer {
     return Buffer.concat([Buffer.from(`${JSON.stringify([FORMAT, status, headers])}\n`), body]);
   },
 
+  /** The response in stored bytes. It throws on a format that it does not know. */
   decode(bytes: Uint8Array): StoredResponse {
     const stored = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
     const lineEnd = stored.indexOf(LINE_FEED);

@@ -9,8 +9,9 @@ import { bindMethod } from "./bind-method.js";
 export interface ExecuteOptions {
   /** Keeps these keys apart from those of other operations. */
   readonly scope: string;
+  /** Tells one call from another. A key that a client chooses must include the user. */
   readonly key: string | number | bigint;
-  /** Default: `"structured"`. */
+  /** How the result is stored: `"json"`, `"structured"` or a name under `codecs`. Default: `"structured"`. */
   readonly codec?: CodecName;
   /** How long duplicates get the result, in ISO-8601. */
   readonly ttl?: string;
@@ -18,12 +19,15 @@ export interface ExecuteOptions {
   readonly lease?: string;
   /** How long a duplicate waits for a running call, in ISO-8601. */
   readonly waitTimeout?: string;
+  /** `"join-transaction"` writes the record in the open transaction; `"autonomous"` writes it by itself. */
   readonly completion?: CompletionMode;
 }
 
+/** What `runtime.execute` resolves to. */
 export interface Execution<Value> {
   /** Whether this call ran the action, or got the result of an earlier one. */
   readonly outcome: "executed" | "replayed";
+  /** The action's result, or on a replay a copy of the recorded one. */
   readonly value: Value;
 }
 

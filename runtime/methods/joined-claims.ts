@@ -10,7 +10,7 @@ import { isConflict } from "../transactions/sql-state.js";
 const MAX_RESTARTS = 5;
 
 /** A hold that is a lock in an open transaction. Its record goes out with that transaction's COMMIT. */
-export class JoinedHold extends Hold {
+class JoinedHold extends Hold {
   constructor(
     engine: RecordEngine,
     attempt: Attempt,

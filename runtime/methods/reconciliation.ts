@@ -14,12 +14,17 @@ const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** What is known of one `@Deduplicated` key. */
 export interface DeduplicationRecord {
+  /** `failed`: a final error is recorded. `unknown`: the body may or may not have had its effect. */
   readonly state: "absent" | "running" | "completed" | "failed" | "unknown";
+  /** Undefined where there are no tenants. */
   readonly tenant: string | undefined;
+  /** `<class name>.<method name>`, unless the annotation names another. */
   readonly scope: string;
+  /** The value of the method's `IdempotencyKey` parameter. */
   readonly key: string;
   /** What `currentOperation().id` gave the body: the id to look for at the provider. */
   readonly operationId: string;
+  /** When the attempt began. Undefined when the record is absent. */
   readonly startedAt: Date | undefined;
   /** The final error, or the one that left the outcome unknown. There is none when the owner died. */
   readonly error: Error | undefined;
@@ -27,6 +32,7 @@ export interface DeduplicationRecord {
   readonly attempt: string | undefined;
 }
 
+/** Which records `listUnknown` gives. */
 export interface ListUnknownOptions {
   /** Default: only the current tenant's. */
   readonly allTenants?: boolean;

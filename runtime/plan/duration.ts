@@ -1,7 +1,7 @@
 import { MAX_DURATION_MS } from "./limits.js";
 
 /** Milliseconds, or a fault that completes the sentence `"<text>" …`. */
-export type ParsedDuration = { readonly ms: number } | { readonly fault: string };
+type ParsedDuration = { readonly ms: number } | { readonly fault: string };
 
 const AMOUNT = String.raw`(\d+(?:[.,]\d+)?)`;
 const ISO_DURATION = new RegExp(

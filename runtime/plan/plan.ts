@@ -8,6 +8,7 @@ export type CompletionMode = (typeof COMPLETION_MODES)[number];
 
 export const BUILT_IN_CODECS = ["json", "structured"] as const;
 
+/** The codecs that need no entry under `codecs`. */
 export type BuiltInCodecName = (typeof BUILT_IN_CODECS)[number];
 
 export const DEFAULT_POLICY = "default";
@@ -35,7 +36,7 @@ export interface DeduplicatedPlan {
   readonly returnsVoid?: true;
 }
 
-export interface TransactionPlan {
+interface TransactionPlan {
   readonly policy: string;
 }
 

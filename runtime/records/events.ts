@@ -12,9 +12,13 @@ export type ConflictReason = "other-arguments" | "outcome-unknown" | "replay-una
 
 /** One step in a protected call. Every `acquired` is followed by exactly one `executed` or `failed`. */
 export interface OncewardEvent {
+  /** What happened. `acquired`: the body is about to run. `in-flight` and `conflict`: a duplicate was refused. */
   readonly type: "acquired" | "executed" | "replayed" | "in-flight" | "conflict" | "failed";
+  /** The kind of protection that the call has. */
   readonly kind: RecordKind;
+  /** The key space: by default `<class name>.<method name>`. */
   readonly scope: string;
+  /** Undefined where there are no tenants. */
   readonly tenant: string | undefined;
   /** The start of the operation's id. The key itself is never shown. */
   readonly keyDigest: string;

@@ -2,7 +2,7 @@ import { performance } from "node:perf_hooks";
 import { BackgroundJob } from "../support/background-job.js";
 import type { RecordStore } from "./store.js";
 
-export const PURGE_BATCH = 500;
+const PURGE_BATCH = 500;
 
 const IDLE_PAUSE_MS = 5000;
 /** Behind a backlog the purge rests four times as long as it works, so it slows down when the database is busy. */
@@ -16,6 +16,7 @@ export function startPurge(store: RecordStore): BackgroundJob {
   });
 }
 
+/** What `runtime.purge` takes. */
 export interface PurgeOptions {
   /** Gets the total so far after each batch. The next batch waits for it, so it can also set the pace. */
   readonly onProgress?: (purged: number) => unknown;

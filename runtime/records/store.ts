@@ -83,6 +83,7 @@ export interface UnknownFilter {
 
 /** The records of one scope. A lease that ran out counts as running, or under `@Deduplicated` as unknown. */
 export interface ScopeStatus extends Readonly<Record<StoredRecord["state"], number>> {
+  /** The key space: by default `<class name>.<method name>`. */
   readonly scope: string;
   /** When the oldest record's call began. */
   readonly oldest: Date;

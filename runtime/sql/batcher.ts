@@ -10,7 +10,7 @@ const MAX_QUEUED = 200_000;
 /** Below this, a second statement costs more than the overlap gains. */
 const MIN_SHARED_BATCH = 16;
 
-export interface BatchedStatement<Item, Result> {
+interface BatchedStatement<Item, Result> {
   /** How many of these statements may be in flight. */
   readonly lanes: number;
   /** Gives one result for each item, in order. One that is still to come does not hold up the lane. */

@@ -8,6 +8,7 @@ import { setTracing } from "./tracing.js";
 
 const { version } = require("onceward/package.json") as { version: string };
 
+/** Where `instrument` reports to. */
 export interface InstrumentOptions {
   /** Default: the global one. */
   readonly tracerProvider?: TracerProvider;
@@ -15,6 +16,7 @@ export interface InstrumentOptions {
   readonly meterProvider?: MeterProvider;
 }
 
+/** The reporting that `instrument` started. */
 export interface Instrumentation {
   /** Ends the reporting. `instrument` may follow. */
   stop(): void;

@@ -4,6 +4,7 @@ import type { SchemaSettings, Store } from "../records/store.js";
 /** From weakest to strictest. */
 export const ISOLATION_LEVELS = ["read committed", "repeatable read", "serializable"] as const;
 
+/** One of PostgreSQL's isolation levels. */
 export type Isolation = (typeof ISOLATION_LEVELS)[number];
 
 /** One of the runtime's own statements. A Buffer is sent in binary. */

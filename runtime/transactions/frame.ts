@@ -8,7 +8,7 @@ import { messageOf } from "../support/warn.js";
 import type { Transaction } from "./transaction.js";
 
 /** A record whose fate follows a frame's. */
-export interface Dependent {
+interface Dependent {
   readonly hold: Hold;
   /** What a commit makes of the record. */
   readonly settlement: Settlement;

@@ -9,7 +9,9 @@ import { commonJsKysely, type KyselyFactory } from "./kysely.js";
 export interface KeyValueContext {
   /** The value, as this transaction has left it so far, or undefined. It locks the key, even an absent one. */
   read(participant: string, key: string): Promise<string | undefined>;
+  /** Locks the key and sets its value. Others see it once the transaction has committed. */
   write(participant: string, key: string, value: string): Promise<void>;
+  /** Locks the key and removes it, if it is there. */
   delete(participant: string, key: string): Promise<void>;
   /** The id that `runtime.resourceTransactions(policy).status` takes. */
   transactionId(): string;

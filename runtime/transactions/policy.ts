@@ -2,6 +2,7 @@ import type { Database, Isolation } from "./database.js";
 
 export const NESTINGS = ["join", "savepoint", "new", "mandatory"] as const;
 
+/** Inside an open transaction: share it, take a savepoint or start another. `"mandatory"` requires an open one. */
 export type Nesting = (typeof NESTINGS)[number];
 
 /** A `transactions` policy, checked and with its defaults. */

@@ -13,9 +13,9 @@ const ATTRIBUTES = {
   IdempotencyKey: [],
 } as const satisfies Record<AnnotationName, readonly string[]>;
 
-export type AttributeName = (typeof ATTRIBUTES)[AnnotationName][number];
+type AttributeName = (typeof ATTRIBUTES)[AnnotationName][number];
 
-export interface Attribute {
+interface Attribute {
   readonly nameNode: ts.Node;
   readonly valueNode: ts.Expression;
   /** Undefined when it could not be read, which has been reported. */

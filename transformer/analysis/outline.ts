@@ -2,7 +2,7 @@ import type ts from "typescript";
 import type { Compiler } from "../compiler.js";
 
 /** The little of a file that concerns annotations. It is syntax alone, so it lasts as long as the parsed file. */
-export interface Outline {
+interface Outline {
   readonly decorators: readonly ts.Decorator[];
   readonly subclasses: readonly ts.ClassLikeDeclaration[];
 }

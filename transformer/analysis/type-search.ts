@@ -7,7 +7,7 @@ export type Part = readonly [step: string, type: ts.Type];
 /** Judges one type: what is wrong with it, as a noun phrase, or else the parts to judge next. */
 export type Rule = (typing: Typing, type: ts.Type) => string | readonly Part[];
 
-export interface Offence {
+interface Offence {
   readonly path: string;
   readonly what: string;
 }

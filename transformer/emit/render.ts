@@ -30,7 +30,7 @@ export interface Wrapper {
   readonly after: string;
 }
 
-export interface RenderOptions {
+interface RenderOptions {
   /**
    * The compiler will turn `async` into generators by what its checker saw in the original. It then keeps `arguments`
    * and `super` working only where the original was async and used them.

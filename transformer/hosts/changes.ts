@@ -16,7 +16,7 @@ type Internals = {
   ): unknown;
 };
 
-export interface Change {
+interface Change {
   /** The paths of the files whose text is new. */
   readonly edited: ReadonlySet<string>;
   /** Those, and the files in which a type may now mean something else. */

@@ -6,7 +6,7 @@ import { quote, suggest } from "../wording.js";
 import { KeyFault, type Reference } from "./syntax.js";
 import { anyValue, either, type Value, valueOfType } from "./value.js";
 
-export interface Resolved {
+interface Resolved {
   /** JavaScript that reads it from within the method. */
   readonly code: string;
   readonly value: Value;

@@ -32,7 +32,7 @@ import { BRIEF, type Reply, type Script } from "./app.support.js";
 import type { Stage } from "./behaviour.support.js";
 import { assertFresh, assertProblem, assertReplay } from "./client.support.js";
 
-export interface Platform {
+interface Platform {
   readonly uploadInterceptors: any[];
   uploaded(request): Promise<string>;
 }

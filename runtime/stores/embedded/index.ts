@@ -2,6 +2,7 @@ import { ConfigurationError } from "../../errors.js";
 import type { Database } from "../../transactions/database.js";
 import { EmbeddedDatabase } from "./embedded-database.js";
 
+/** What `embedded` takes. */
 export interface EmbeddedOptions {
   /** The folder of the database's files. It is created if it is missing, and locked while it is open. */
   readonly dataDir: string;

@@ -12,7 +12,7 @@ export interface Proposal extends Omit<Label, "timeout"> {
   readonly sites: readonly string[];
 }
 
-export interface Decision extends Omit<Label, "timeout"> {
+interface Decision extends Omit<Label, "timeout"> {
   readonly isCommitted: boolean;
 }
 

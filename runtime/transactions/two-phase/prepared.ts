@@ -7,7 +7,7 @@ const ALREADY_FINISHED = "42704";
 const BEING_FINISHED = "55000";
 const MAX_BUSY_RETRIES = 15;
 
-export interface PreparedBranch extends Label {
+interface PreparedBranch extends Label {
   readonly name: string;
   readonly age: number;
 }

@@ -9,6 +9,7 @@ import type { Waiting } from "./site.js";
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
+/** What is known of one resource transaction. */
 export interface TransactionStatus {
   /** `in-doubt`: prepared, with no decision yet. `not-found`: not prepared yet, forgotten, or another tenant's. */
   readonly state: "committed" | "aborted" | "in-doubt" | "not-found";
@@ -16,6 +17,7 @@ export interface TransactionStatus {
 
 /** A transaction that some participant, or a record that follows it, has not finished. */
 export interface InDoubtTransaction extends TransactionStatus {
+  /** The id that `status` and `recover` take. */
   readonly transactionId: string;
   /** An id of over 70 bytes is given as `sha256:` and its hash in hex. */
   readonly tenant: string | undefined;
@@ -42,7 +44,7 @@ export class ResourceTransactions {
     return this.#authorized({ action: "status", transactionId }, (isVisible) => this.#status(transactionId, isVisible));
   }
 
-  /** The transactions that are undecided, or decided and still to be finished somewhere. */
+  /** The current tenant's transactions that are undecided or unfinished somewhere. `allTenants` gives everyone's. */
   listInDoubt({ allTenants }: { readonly allTenants?: boolean } = {}): Promise<InDoubtTransaction[]> {
     const scope = allTenants === true && { allTenants };
     return this.#authorized({ action: "listInDoubt", transactionId: undefined, ...scope }, async (isVisible) => {

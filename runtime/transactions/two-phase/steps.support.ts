@@ -26,7 +26,7 @@ export async function reach(proxies: Proxies, step: Step): Promise<true> {
   return true;
 }
 
-export interface Staging {
+interface Staging {
   readonly kind?: Kind;
   readonly tenant?: string;
   /** Gives the transaction a timeout that soon passes. Otherwise recovery will not abort it while the tests run. */

@@ -6,7 +6,7 @@ import { faultsOf } from "../../workspace/faults.js";
 import type { WorkspaceOptions } from "../../workspace/options.js";
 import { isTypeScript, normalize, Workspace, withoutMark } from "../../workspace/workspace.js";
 
-export interface Spliced {
+interface Spliced {
   /** Absent if the file needs no change. With an error it still has the faulty annotation, and refuses to load. */
   readonly output?: EmittedText;
   readonly error?: BuildError;

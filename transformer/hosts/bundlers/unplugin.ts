@@ -60,4 +60,15 @@ const { esbuild, rolldown, rollup, vite, webpack } = unplugin;
  * import onceward from "onceward/unplugin";
  * export default defineConfig({ plugins: [onceward.vite()] });
  */
-export = { esbuild, rolldown, rollup, vite, webpack };
+export = {
+  /** For `plugins` in esbuild's build options. */
+  esbuild,
+  /** For `plugins` in rolldown.config.ts. */
+  rolldown,
+  /** For Rollup's `plugins`, before the one that compiles TypeScript. */
+  rollup,
+  /** For `plugins` in vite.config.ts or vitest.config.ts. */
+  vite,
+  /** For `plugins` in webpack.config.js. */
+  webpack,
+};
