@@ -89,7 +89,7 @@ Install:
 Build with this in place of tsc:
   npx tspc -b
 
-In vitest.config.ts:
+In vitest.config.ts, and in any other Vitest config:
   import onceward from "onceward/unplugin";
   plugins: [onceward.vite()]
 

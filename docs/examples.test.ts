@@ -49,6 +49,17 @@ test("every example compiles with the transformer", async () => {
   }
 });
 
+test("the README shows the very error that its mistake gets", async () => {
+  const readme = readFileSync(join(ROOT, "README.md"), "utf8");
+  const [example, shown] = [...readme.matchAll(/^```\w*\n(.*?)^```$/gms)].map(([, block]) => block);
+  const project = new Project({
+    "package.json": { name: "example", type: "module" },
+    "tsconfig.json": tsconfig(),
+    "src/payments.ts": example.replace("userId", "usrId") + readFileSync(join(ROOT, "fixtures/docs/readme.ts"), "utf8"),
+  });
+  assert.is((await project.onceward("build")).output, `${shown}\nFound 1 error.\n`);
+});
+
 test("every link within the project leads to a file and a heading", () => {
   const anchorOf = (heading) =>
     heading

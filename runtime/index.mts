@@ -28,7 +28,8 @@ export interface ResourceContext extends KeyValueContext {
  *
  * @example
  * const runtime = await configure({ store: postgres({ connectionString }) });
- * process.once("SIGTERM", () => runtime.close());
+ * // On shutdown, once your server has stopped:
+ * await runtime.close();
  */
 export async function configure(options: OncewardOptions): Promise<Runtime> {
   // Loaded here, not above: it takes longer than the whole runtime, and nothing can ask for it before now.

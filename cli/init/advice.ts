@@ -9,8 +9,8 @@ const IMPORT = 'import onceward from "onceward/unplugin";';
 const TS_PATCH = "ts-patch@3";
 
 const STEPS_BY_TOOL: Record<string, Step> = {
-  vite: ["In vite.config.ts:", IMPORT, "plugins: [onceward.vite()]"],
-  vitest: ["In vitest.config.ts:", IMPORT, "plugins: [onceward.vite()]"],
+  vite: ["In vite.config.ts, if you have one:", IMPORT, "plugins: [onceward.vite()]"],
+  vitest: ["In vitest.config.ts, and in any other Vitest config:", IMPORT, "plugins: [onceward.vite()]"],
   esbuild: ["In esbuild's build options:", IMPORT, "plugins: [onceward.esbuild()]"],
   rollup: ["In rollup.config.mjs, before the plugin that compiles TypeScript:", IMPORT, "plugins: [onceward.rollup()]"],
   rolldown: ["In rolldown.config.ts:", IMPORT, "plugins: [onceward.rolldown()]"],

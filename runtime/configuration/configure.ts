@@ -23,7 +23,8 @@ let isTaken = false;
  *
  * @example
  * const runtime = await configure({ store: postgres({ connectionString }) });
- * process.once("SIGTERM", () => runtime.close());
+ * // On shutdown, once your server has stopped:
+ * await runtime.close();
  */
 export function configure(options: OncewardOptions): Promise<Runtime> {
   return open(options, { isPassive: false });

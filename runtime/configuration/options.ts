@@ -121,7 +121,7 @@ export interface AuthorizationRequest {
   readonly allTenants?: true;
 }
 
-/** The `encryption` option. To rotate, put the new key first, and keep the old one while its records last. */
+/** The `encryption` option. To rotate, deploy the new key last in the list, and only then move it first. */
 export interface EncryptionOptions {
   /** Keys of 32 bytes, or their base64 or hex. The first seals; any of them opens. */
   readonly keys: readonly (Uint8Array | string)[];
