@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { Hono } from "hono";
 import { ConfigurationError, configure } from "onceward";
 import { idempotent } from "onceward/hono";
@@ -21,6 +22,20 @@ test("a route that loaded first is refused until `configure`, which fails withou
   assert.match(error.message, /^"early" is an idempotent HTTP route.* Add http: \{ caller/);
   const runtime = await configure({ store: memory(), http: { caller: "shared" } });
   assert.is(await (await post()).text(), "ran");
+  await runtime.close();
+});
+
+test("the top-level `tenant` is read at each call in a handler, not fixed by the request", async () => {
+  const tenants = new AsyncLocalStorage<string>();
+  const runtime = await configure({ store: memory(), tenant: () => tenants.getStore(), http: { caller: "shared" } });
+  const bill = (tenant) => tenants.run(tenant, () => runtime.execute({ scope: "bill", key: "january" }, () => tenant));
+  const app = new Hono().post("/", idempotent({ scope: "bills" }), async (c) =>
+    c.json([(await bill("x")).value, (await bill("y")).value]),
+  );
+  const response = await tenants.run("operator", () =>
+    app.request("/", { method: "POST", headers: { "idempotency-key": "k" } }),
+  );
+  assert.equal(await response.json(), ["x", "y"]);
   await runtime.close();
 });
 

@@ -1,4 +1,5 @@
 import type { Settings } from "../configuration/settings.js";
+import { currentContext } from "../context/context.js";
 import { currentTenant } from "../context/tenant.js";
 import { MAX_KEY_LENGTH } from "../plan/limits.js";
 import { toName } from "../records/identity.js";
@@ -17,6 +18,11 @@ export function callerOf({ caller }: HttpSettings, request: object): string {
 
 export function tenantOf({ http, tenant }: Settings, request: object): string | undefined {
   return http?.tenant ? ask("tenant", http.tenant, request) : currentTenant(tenant);
+}
+
+/** What holds in the handler as `withTenant` would. The top-level `tenant` does not: it is read at each call. */
+export function overridingTenant({ http }: Settings, tenant: string | undefined): string | undefined {
+  return http?.tenant ? tenant : currentContext().tenant;
 }
 
 function ask(option: "caller" | "tenant", source: (request: object) => unknown, request: object): string {

@@ -13,7 +13,7 @@ import { REPLAYED_HEADER } from "./headers.js";
 import { readKey } from "./key.js";
 import type { HttpSettings } from "./options.js";
 import { problem, problemFor, Refusal } from "./problems.js";
-import { callerOf, tenantOf } from "./sender.js";
+import { callerOf, overridingTenant, tenantOf } from "./sender.js";
 import { type StoredResponse, StoredResponseCodec } from "./stored-response.js";
 
 /** Decides one request. Gives the replay or refusal to send, or undefined where the handler ran. */
@@ -40,7 +40,8 @@ async function serveIn(
   const given = exchange.header(http.lowerCaseHeader);
   if (given === undefined) {
     if (http.required) throw new Refusal("key-missing", `This request needs the ${http.header} header.`);
-    return void (await exchange.proceed(new HandlerRun(exchange.request, tenantOf(settings, exchange.request))));
+    const tenant = overridingTenant(settings, tenantOf(settings, exchange.request));
+    return void (await exchange.proceed(new HandlerRun(exchange.request, tenant)));
   }
 
   const key = readKey(http.header, given);
@@ -55,7 +56,7 @@ async function serveIn(
     return problem("body-incomplete");
   }
 
-  const run = new HandlerRun(exchange.request, identity.tenant, lease);
+  const run = new HandlerRun(exchange.request, overridingTenant(settings, identity.tenant), lease);
   const answer = await exchange.capture(run, { bytes: settings.maxResultBytes, time: request.lease });
   await conclude(environment, lease, run, answer);
   return undefined;

@@ -42,12 +42,12 @@ export interface Session {
 export interface Database extends Store {
   /** True of an embedded database: one session, in one process, and no time-outs. */
   readonly isSingleSession: boolean;
-  /** Equal for objects that reach the same database as the same role. Known once connected. */
+  /** Equal for objects that reach the same database. Known once connected. */
   readonly identity: string;
   /** The server's `default_transaction_isolation`. Known once connected. */
   readonly defaultIsolation: Isolation;
-  /** Decides what a table's name means, so a policy joins no transaction that has another. Known once connected. */
-  readonly searchPath: string;
+  /** The role and search_path. A policy joins no transaction that has others. Known once connected. */
+  readonly profile: string;
   /** Statements that take the runtime's role in a transaction, and go back to the one it had. Known once connected. */
   readonly ownerRole: { readonly assume: Statement; readonly restore: Statement };
   /** The application's connections. */

@@ -27,7 +27,7 @@ export function localBoundary(policy: TransactionPolicy): Boundary {
   const frame = LocalTransaction.frameOn(policy.database);
   if (!frame) {
     throw refusal(
-      `cannot join the open transaction of "${innermost.transaction.name}", which is on another database or search_path. Use ` +
+      `cannot join the open transaction of "${innermost.transaction.name}", which has another database, role or search_path. Use ` +
         'nesting: "new" for a separate commit, or @ResourceTransaction for one commit across both.',
     );
   }

@@ -46,7 +46,7 @@ export class LocalTransaction extends Transaction {
       (transaction) =>
         transaction instanceof LocalTransaction &&
         transaction.covers(database) &&
-        transaction.policy.database.searchPath === database.searchPath,
+        transaction.policy.database.profile === database.profile,
     ) as LocalFrame | undefined;
   }
 

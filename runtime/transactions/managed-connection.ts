@@ -78,7 +78,7 @@ function managed<Connection, Pooled>(
     if (currentContext().frame?.nearest((transaction) => transaction.covers(database))) {
       throw new TransactionBoundaryError(
         `The database of policy "${name}" has an open transaction that the policy cannot join: one with another ` +
-          "search_path, or a @ResourceTransaction. In the latter, use its connection(participant).",
+          "role or search_path, or a @ResourceTransaction. In the latter, use its connection(participant).",
       );
     }
     return onPool(database);

@@ -238,7 +238,7 @@ test("a policy with another search_path neither joins nor writes beside the open
       ledger.transaction(() => write("misplaced"), "elsewhere"),
       TransactionBoundaryError,
     );
-    assert.throws(() => managedClient("elsewhere").getOrPool(), /another search_path/);
+    assert.throws(() => managedClient("elsewhere").getOrPool(), /another role or search_path/);
   });
   assert.equal(await ledger.names(), []);
 });

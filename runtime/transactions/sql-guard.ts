@@ -61,6 +61,11 @@ function assertStaysInside(tokens: string[], values: readonly unknown[]): void {
       `${first.toUpperCase()} is refused: it would outlive the transaction on a pooled connection. Use SET LOCAL.`,
     );
   }
+  if (first === "deallocate" && tokens.at(-1) === "all") {
+    throw new TransactionBoundaryError(
+      "DEALLOCATE ALL is refused: it would drop statements that others have prepared.",
+    );
+  }
   for (const [index, token] of tokens.entries()) {
     if (
       unquoted(token) === "set_config" &&

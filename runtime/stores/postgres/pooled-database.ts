@@ -18,9 +18,9 @@ const BEGIN_READ_COMMITTED: Statement = { text: "begin isolation level read comm
 const COMMIT: Statement = { text: "commit" };
 const ROLLBACK: Statement = { text: "rollback" };
 const PROBE: Statement = {
-  text: `select concat_ws(' ', extract(epoch from pg_postmaster_start_time()), current_database(), current_user),
-           current_setting('default_transaction_isolation'), current_setting('role'), current_setting('search_path'),
-           pg_backend_pid()`,
+  text: `select concat_ws(' ', extract(epoch from pg_postmaster_start_time()), current_database()),
+           row(current_user, current_setting('search_path')), current_setting('default_transaction_isolation'),
+           current_setting('role'), pg_backend_pid()`,
 };
 
 export interface Pools {
@@ -36,7 +36,7 @@ export abstract class PooledDatabase implements Database {
   abstract readonly isSingleSession: boolean;
   identity = "";
   defaultIsolation: Isolation = "read committed";
-  searchPath = "";
+  profile = "";
   ownerRole: Database["ownerRole"] = roleSwitch("none");
   #pools: (Pools & SessionTools) | undefined;
 
@@ -54,12 +54,12 @@ export abstract class PooledDatabase implements Database {
     this.#pools = { ...(await this.openPools()), names };
     const { session, replies } = await this.#start(this.#open.own, [PROBE], true);
     session.release();
-    const [identity, isolation, role, searchPath, serverPid] = replies[0]?.rows[0] ?? [];
+    const [identity, profile, isolation, role, serverPid] = replies[0]?.rows[0] ?? [];
     // A pooler greets its clients with a process id of its own making.
     names.isEnabled = Number(serverPid) === Reflect.get(session.client, "processID");
     this.identity = String(identity);
     this.defaultIsolation = isolation === "read uncommitted" ? "read committed" : (isolation as Isolation);
-    this.searchPath = String(searchPath);
+    this.profile = String(profile);
     this.ownerRole = roleSwitch(String(role));
   }
 
@@ -80,6 +80,7 @@ export abstract class PooledDatabase implements Database {
   }
 
   async acquire(): Promise<Session> {
+    this.assertSpareConnection();
     return await PooledSession.checkOut(this.pool, this.#open);
   }
 
@@ -108,6 +109,7 @@ export abstract class PooledDatabase implements Database {
     statements: readonly Statement[],
     retriesConflicts: boolean,
   ): Promise<{ session: Session; replies: Reply[] }> {
+    this.assertSpareConnection();
     for (let attempt = 1; ; attempt++) {
       const session = await PooledSession.checkOut(pool, this.#open);
       try {

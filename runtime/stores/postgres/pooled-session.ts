@@ -1,4 +1,5 @@
 import type { Pool, PoolClient } from "pg";
+import { runDetached } from "../../context/context.js";
 import { StoreUnavailableError } from "../../errors.js";
 import { backgroundTimer, clearTimeout, within } from "../../support/time.js";
 import { messageOf } from "../../support/warn.js";
@@ -72,7 +73,8 @@ export class PooledSession implements Session {
         else resolve(new PooledSession(client, pool, tools));
       };
       try {
-        pool.connect(answer);
+        // A socket keeps the context that it was opened in, and would show it to the callbacks of later callers.
+        runDetached(() => pool.connect(answer));
       } catch (error) {
         // pg throws for a connection string that it cannot parse, or a certificate file that it cannot read.
         answer(error);
@@ -92,7 +94,7 @@ export class PooledSession implements Session {
   release(): void {
     if (this.#isReleased) return;
     this.#isReleased = true;
-    this.client.release(this.loss);
+    this.#giveBack();
     if (!this.loss) this.client.off("error", this.#noteLoss);
   }
 
@@ -106,7 +108,7 @@ export class PooledSession implements Session {
     const { connection } = this.client;
     const end = (): void => {
       connection.stream.destroy();
-      this.client.release(this.loss);
+      this.#giveBack();
     };
     if (cancelled) {
       // A pooler forwards a cancel only for a client that is still connected. Until then pg reads and sends no more.
@@ -116,6 +118,11 @@ export class PooledSession implements Session {
     } else {
       end();
     }
+  }
+
+  #giveBack(): void {
+    // The pool may open a connection for its next waiter.
+    runDetached(() => this.client.release(this.loss));
   }
 
   #exchange(statements: readonly Statement[], timer: NodeJS.Timeout | undefined): Promise<Reply[]> {
