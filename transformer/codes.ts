@@ -11,6 +11,7 @@ export const Code = {
   UnregisteredName: 970108,
   ConflictingAnnotations: 970109,
   NotForEndpoints: 970110,
+  EventStream: 970111,
 
   // Key expressions
   KeySyntax: 970201,

@@ -11,7 +11,7 @@ const files = {
   "barrel.ts": `export { Idempotent as Once } from "onceward"; export * as all from "onceward";`,
 };
 const prelude = `import * as c from "./constants.js"; import { TTL } from "./constants.js"; import * as d from "./ambient.js";
-  import { Body, Get, Post } from "@nestjs/common";`;
+  import { Body, Get, Post, Sse } from "@nestjs/common";`;
 const standard = new Cases("annotations", { files, prelude });
 const legacy = new Cases("annotations with experimentalDecorators", {
   files,
@@ -272,6 +272,12 @@ legacy.members(
     "An HTTP endpoint takes no 'completion': the record completes after the response is captured, outside any method's transaction. Remove it.",
   ],
 );
+legacy.members("a stream of events cannot be an endpoint", "@Sse() @Idempotent() run() {}", [
+  Code.EventStream,
+  "Idempotent",
+  "Nest begins the response of an @Sse route before a key can be checked. Remove @Idempotent, and start the work from a route of its own.",
+]);
+legacy.members("a stream of events may open in a transaction", "@Sse() @JdbcTransaction async run() {}");
 legacy.members("an endpoint with a transaction needs a promise", "@Post() @Idempotent @JdbcTransaction run() {}", [
   Code.NotAPromise,
   "run",

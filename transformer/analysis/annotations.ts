@@ -58,8 +58,10 @@ function originalOf(typing: Typing, name: ts.Expression, copies: ts.Node[] = [])
   return source && isName(ts, source) ? originalOf(typing, source, [...copies, copy]) : symbol;
 }
 
-export function isNestRoute({ ts, checker }: Typing, decorator: ts.Decorator): boolean {
-  return NEST_ROUTE_FILE.test(fileNameOf(checker.getTypeAtLocation(partsOf(ts, decorator).callee).getSymbol()));
+/** Which of Nest's route decorators this is: `@Sse`, one of the others, or none. */
+export function nestRouteOf({ ts, checker }: Typing, decorator: ts.Decorator): "sse" | "request-mapping" | undefined {
+  const fileName = fileNameOf(checker.getTypeAtLocation(partsOf(ts, decorator).callee).getSymbol());
+  return NEST_ROUTE_FILE.exec(fileName)?.[1] as "sse" | "request-mapping" | undefined;
 }
 
 export function decoratorsOf(ts: Compiler, node: ts.Node): ts.Decorator[] {

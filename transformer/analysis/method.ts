@@ -2,7 +2,7 @@ import type ts from "typescript";
 import { type EndpointPlan, type MethodPlan, PLAN_FORMAT } from "../../runtime/plan/plan.js";
 import { Code } from "../codes.js";
 import type { CompiledKey } from "../key/compile.js";
-import { type Annotation, type AnnotationName, decoratorsOf, isNestRoute, type Method } from "./annotations.js";
+import { type Annotation, type AnnotationName, decoratorsOf, type Method, nestRouteOf } from "./annotations.js";
 import { readAttributes, type Written } from "./attributes.js";
 import { checkBody } from "./body.js";
 import type { Context } from "./context.js";
@@ -48,10 +48,16 @@ export function analyzeMethod(
   const others = decoratorsOf(context.ts, node).filter(
     (one) => !annotations.some(({ decorator }) => decorator === one),
   );
-  const onEndpoint = idempotent && others.some((decorator) => isNestRoute(context, decorator)) ? idempotent : undefined;
+  const routes = idempotent ? others.flatMap((decorator) => nestRouteOf(context, decorator) ?? []) : [];
+  const onEndpoint = routes.length > 0 ? idempotent : undefined;
   const onMethod = onEndpoint ? undefined : idempotent;
   const wrapping = onMethod ?? deduplicated ?? local ?? distributed;
 
+  if (onEndpoint && routes.includes("sse")) {
+    const cause = "Nest begins the response of an @Sse route before a key can be checked.";
+    const fix = "Remove @Idempotent, and start the work from a route of its own.";
+    context.report(Code.EventStream, onEndpoint.callee, `${cause} ${fix}`);
+  }
   if (node.asteriskToken) {
     const message = "A generator's work happens after it has returned, out of any annotation's reach. Return an array.";
     context.report(Code.Generator, node.asteriskToken, message);

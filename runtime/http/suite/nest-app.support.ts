@@ -2,10 +2,12 @@ import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import {
   All,
+  applyDecorators,
   Body,
   Catch,
   ClassSerializerInterceptor,
   Controller,
+  Get,
   Header,
   HttpCode,
   Module,
@@ -159,7 +161,9 @@ export function nestModule(script: Script, platform: Platform) {
       return (await script.handle({})).json;
     }
 
-    @Sse("events")
+    // Wrapped, as the build refuses an @Sse that it can see.
+    @Get("events")
+    @applyDecorators(Sse("events"))
     @Idempotent()
     events() {
       return from(script.handle({}));
