@@ -4,6 +4,7 @@ import { jsonCodec } from "../codecs/json.js";
 import type { Codec, PayloadCodec } from "../codecs/payload-codec.js";
 import { structuredCodec } from "../codecs/structured.js";
 import { readHttpSettings } from "../http/options.js";
+import { MIB } from "../plan/limits.js";
 import { type BuiltInCodecName, COMPLETION_MODES } from "../plan/plan.js";
 import { KEY_BYTES } from "../records/keyring.js";
 import type { Store } from "../records/store.js";
@@ -13,7 +14,6 @@ import type { OncewardOptions } from "./options.js";
 import { readDeduplication, readResourceTransactions, readTransactions } from "./read-policies.js";
 import type { Settings } from "./settings.js";
 
-const MIB = 1024 * 1024;
 const BUILT_IN_CODECS: Record<BuiltInCodecName, Codec> = { json: jsonCodec, structured: structuredCodec };
 
 const OPTION_NAMES: readonly (keyof OncewardOptions)[] = [

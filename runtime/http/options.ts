@@ -1,5 +1,6 @@
 import type { OptionReader } from "../configuration/option-reader.js";
 import type { TenantId } from "../context/tenant.js";
+import { MIB } from "../plan/limits.js";
 import type { StoredResponse } from "./stored-response.js";
 
 /** The framework's own request. Under Hono it is the context, which holds what authentication has set. */
@@ -34,7 +35,6 @@ export interface HttpSettings extends HttpOptions {
   readonly maxBodyBytes: number;
 }
 
-const MIB = 1024 * 1024;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const OPTION_NAMES: readonly (keyof HttpOptions)[] = [
   "caller",

@@ -6,11 +6,11 @@ import { currentTenant } from "../context/tenant.js";
 import { InvalidArgumentError } from "../errors.js";
 import { type Identity, identify } from "../records/identity.js";
 import type { InspectedRecord, Settlement, UnknownFilter } from "../records/store.js";
+import { UUID } from "../support/digest.js";
 import { messageOf } from "../support/warn.js";
 import { decodeError, encodeError } from "./recorded-error.js";
 
 const PAGE_SIZE = 200;
-const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** What is known of one `@Deduplicated` key. */
 export interface DeduplicationRecord {

@@ -1,3 +1,5 @@
+export const MIB = 1024 * 1024;
+
 export const MAX_SCOPE_LENGTH = 128;
 export const MAX_KEY_LENGTH = 255;
 

@@ -1,5 +1,7 @@
 import { hash } from "node:crypto";
 
+export const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+
 /**
  * SHA-256 cut down to a UUID. It has the shape of version 4, the one version that every payment provider accepts as
  * an idempotency key. Stored records depend on it: it must never change.

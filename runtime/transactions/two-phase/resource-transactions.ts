@@ -2,12 +2,11 @@ import { admit, type Environment } from "../../configuration/active.js";
 import type { AuthorizationRequest } from "../../configuration/options.js";
 import { currentTenant } from "../../context/tenant.js";
 import { NotAuthorizedError } from "../../errors.js";
+import { UUID } from "../../support/digest.js";
 import { type Label, tenantTag } from "./label.js";
 import type { Protocol } from "./protocol.js";
 import type { Recovery, Survey } from "./recovery.js";
 import type { Waiting } from "./site.js";
-
-const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** What is known of one resource transaction. */
 export interface TransactionStatus {
