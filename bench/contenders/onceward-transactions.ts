@@ -24,8 +24,7 @@ class Invoices {
 
 async function start({ url }: Setup, work: Work): Promise<Invoices> {
   await createInvoices(url);
-  // The purge takes one more connection.
-  await configure({ store: postgres({ connectionString: url, max: MAX_CONNECTIONS - 1 }) });
+  await configure({ store: postgres({ connectionString: url, max: MAX_CONNECTIONS }) });
   return new Invoices(work);
 }
 

@@ -17,9 +17,8 @@ class Transfers {
 }
 
 export const transfer: Contender = async ({ url, participantUrls = [] }, work) => {
-  // Recovery takes one more connection to each.
   const [store, source, destination] = [url, ...participantUrls].map((connectionString) =>
-    postgres({ connectionString, max: MAX_CONNECTIONS - 1 }),
+    postgres({ connectionString, max: MAX_CONNECTIONS }),
   );
   await configure({
     store,

@@ -75,10 +75,11 @@ export class Arena<Name extends string> implements AsyncDisposable {
     const workers: ChildProcess[] = [];
     this.#workers.set(name, workers);
     while (workers.length < processes) {
-      const worker = fork(require.resolve("./worker.js"), [
-        contender,
-        JSON.stringify({ url, bytes: 200, ...shared, ...setup }),
-      ]);
+      const worker = fork(
+        require.resolve("./worker.js"),
+        [contender, JSON.stringify({ url, bytes: 200, ...shared, ...setup })],
+        { execArgv: ["--no-deprecation"] },
+      );
       workers.push(worker);
       await reply(worker);
     }

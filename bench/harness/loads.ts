@@ -11,10 +11,10 @@ export type Load =
   /** The 99th percentile of first calls' latency in milliseconds, counted from when each was due. */
   | { readonly kind: "steady"; readonly perSecond: number };
 
-const ROUND_MS = 1000;
-const WARM_UP_MS = 200;
-const BURSTS_PER_ROUND = 5;
-const STEADY_MS = 3000;
+const ROUND_MS = 750;
+const WARM_UP_MS = 150;
+const BURSTS_PER_ROUND = 3;
+const STEADY_MS = 2000;
 
 export class Driver {
   readonly #call: Call;

@@ -16,6 +16,11 @@ interface BatchedStatement<Item, Result> {
   /** Gives one result for each item, in order. One that is still to come does not hold up the lane. */
   run(items: Item[]): Promise<(Result | Promise<Result>)[]>;
   bytes?(item: Item): number;
+  /**
+   * Whether the statement is likely only to read. A burst is then shared among the lanes, so that this process works on
+   * one part while the server works on another. Writes gain more from sharing one flush.
+   */
+  isReading?(): boolean;
 }
 
 interface Entry<Item, Result> {
@@ -64,8 +69,8 @@ export class Batcher<Item, Result> {
   readonly #flush = (): void => {
     this.#isScheduled = false;
     while (this.#freeLanes > 0 && this.#queued > 0) {
-      // Sharing a burst among the lanes lets this process work on one part while the server works on another.
-      const batch = this.#take(Math.max(MIN_SHARED_BATCH, Math.ceil(this.#queued / this.#freeLanes)));
+      const shares = this.#statement.isReading?.() ? this.#freeLanes : 1;
+      const batch = this.#take(Math.max(MIN_SHARED_BATCH, Math.ceil(this.#queued / shares)));
       this.#wasLone = batch.length === 1 && this.#freeLanes === this.#statement.lanes;
       void this.#send(batch);
     }

@@ -52,19 +52,25 @@ export class OutermostBoundary implements Boundary {
   constructor(readonly policy: TransactionPolicy) {}
 
   /** `first` goes out with BEGIN. */
-  async begin(first?: Statement): Promise<[LocalTransaction, Reply | undefined]> {
-    this.policy.database.assertSpareConnection();
-    const begun = await LocalTransaction.begin(this.policy, first);
-    this.#latest = begun[0];
-    return begun;
+  begin(first?: Statement): Promise<[LocalTransaction, Reply | undefined]> {
+    const { database, isolation, readOnly } = this.policy;
+    const text = `begin${isolation ? ` isolation level ${isolation}` : ""}${readOnly ? " read only" : ""}`;
+    const begin: Statement = { text, isFrequent: true };
+    return database.begin(first ? [begin, first] : [begin]).then(({ session, replies }) => {
+      this.#latest = new LocalTransaction(this.policy, session);
+      return [this.#latest, replies[1]];
+    });
   }
 
-  async enter<Result>(body: Body<Result>): Promise<Result> {
-    const [transaction] = await this.begin();
-    return await transaction.run(body);
+  enter<Result>(body: Body<Result>): Promise<Result> {
+    return this.begin().then(([transaction]) => transaction.run(body));
   }
 
-  async retrying<Result>(attempt: Body<Result>): Promise<Result> {
+  retrying<Result>(attempt: Body<Result>): Promise<Result> {
+    return this.policy.retries === 0 ? attempt() : this.#retry(attempt);
+  }
+
+  async #retry<Result>(attempt: Body<Result>): Promise<Result> {
     for (let retries = 0; ; retries++) {
       this.#latest = undefined;
       try {

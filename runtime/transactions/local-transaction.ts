@@ -2,7 +2,7 @@ import { currentContext } from "../context/context.js";
 import { CommitUnknownError, LimitExceededError, type TransactionTimeoutError } from "../errors.js";
 import type { Hold } from "../records/hold.js";
 import type { TransactionalRecords } from "../records/store.js";
-import type { Database, Reply, Session, Statement } from "./database.js";
+import type { Database, Session, Statement } from "./database.js";
 import type { Frame } from "./frame.js";
 import { GuardedConnection } from "./guarded-connection.js";
 import type { TransactionPolicy } from "./policy.js";
@@ -21,7 +21,8 @@ export class LocalTransaction extends Transaction {
   readonly #joinedIds = new Set<string>();
   #records: TransactionalRecords | undefined;
 
-  private constructor(
+  /** `session` has begun the transaction. */
+  constructor(
     readonly policy: TransactionPolicy,
     session: Session,
   ) {
@@ -30,14 +31,6 @@ export class LocalTransaction extends Transaction {
     session.onLoss = (error) => {
       for (const hold of this.#joinedHolds) hold.lose(error);
     };
-  }
-
-  /** `first` goes out with BEGIN, in the same round trip. */
-  static async begin(policy: TransactionPolicy, first?: Statement): Promise<[LocalTransaction, Reply | undefined]> {
-    const isolation = policy.isolation ? ` isolation level ${policy.isolation}` : "";
-    const begin: Statement = { text: `begin${isolation}${policy.readOnly ? " read only" : ""}`, isFrequent: true };
-    const { session, replies } = await policy.database.begin(first ? [begin, first] : [begin]);
-    return [new LocalTransaction(policy, session), replies[1]];
   }
 
   /** The innermost frame on `database` round the running code. It may have closed. */
@@ -80,10 +73,10 @@ export class LocalTransaction extends Transaction {
     const statements = [...this.#recordWrites(), COMMIT];
     let isSent = false;
     try {
-      const replies = await this.connection.enqueue(async (session) => {
+      const replies = await this.connection.enqueue((session) => {
         if (this.connection.failure) throw this.connection.failure;
         isSent = true;
-        return await session.send(statements);
+        return session.send(statements);
       });
       // In a failed transaction, COMMIT answers with the tag ROLLBACK and no error.
       if (replies.at(-1)?.tag !== "COMMIT") {

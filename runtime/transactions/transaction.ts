@@ -58,7 +58,7 @@ export abstract class Transaction {
       throw cause;
     }
     clearTimeout(timer);
-    await this.#followUp({ outcome: "committed" });
+    if (this.root.hasDependents || this.root.callbacks.length > 0) await this.#followUp({ outcome: "committed" });
     return result;
   }
 
@@ -94,7 +94,7 @@ export abstract class Transaction {
   }
 
   async #followUp(ending: Ending): Promise<void> {
-    if (this.root.hasDependents) await this.root.settleDependents(ending);
+    await this.root.settleDependents(ending);
     if (this.root.callbacks.length > 0) await runCallbacks(this.root, ending);
   }
 }

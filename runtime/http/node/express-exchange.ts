@@ -6,6 +6,7 @@ import { NodeExchange, type ParsedRequest } from "./node-exchange.js";
 export class ExpressExchange extends NodeExchange {
   constructor(request: IncomingMessage, response: ServerResponse, proceed: (run: HandlerRun) => void) {
     super(request as IncomingMessage & ParsedRequest, request, response, proceed);
+    storeAsDictionary(response);
   }
 
   protected responseHeaders(): OutgoingHttpHeaders {
@@ -17,4 +18,14 @@ export class ExpressExchange extends NodeExchange {
     for (const [name, value] of Object.entries(headers)) this.outgoing.setHeader(name, value);
     this.outgoing.end(body);
   }
+}
+
+/**
+ * Express swaps each response's prototype, so V8 builds a new hidden class for every property that is added after.
+ * Deleting one makes the object a plain dictionary, where adding is cheap.
+ */
+function storeAsDictionary(response: ServerResponse): void {
+  const { sendDate } = response;
+  Reflect.deleteProperty(response, "sendDate");
+  response.sendDate = sendDate;
 }

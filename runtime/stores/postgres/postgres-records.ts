@@ -27,13 +27,15 @@ export class PostgresRecords implements RecordStore {
   readonly #schema: string;
   readonly #inspection: Inspection;
   readonly #statements: RecordStatements;
+  #hasJustTakenKeys = false;
   readonly #claims: Batcher<Attempt, Answer> = new Batcher({
     lanes: 2,
     run: (attempts: Attempt[]) => this.#claimAll(attempts, true),
+    isReading: () => !this.#hasJustTakenKeys,
   });
   /** These go one by one: a batch of large results could outlast the wait for its reply, and fail the rest with it. */
   readonly #largeReplays: Batcher<Attempt, Answer> = new Batcher({
-    lanes: 1,
+    lanes: 2,
     run: (attempts: Attempt[]) => this.#claimAll(attempts, true),
     bytes: () => Number.POSITIVE_INFINITY,
   });
@@ -97,6 +99,7 @@ export class PostgresRecords implements RecordStore {
 
   async #claimAll(attempts: Attempt[], isFirstLook: boolean): Promise<(Answer | Promise<Answer>)[]> {
     const { rows } = await this.#database.execute(this.#statements.claim(attempts));
+    this.#hasJustTakenKeys = rows.some(([, state]) => state === null);
     const rowsById = new Map<unknown, Reply["rows"][number]>();
     for (const row of rows) rowsById.set(row[0], row);
     return attempts.map((attempt) => {

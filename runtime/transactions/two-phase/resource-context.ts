@@ -21,6 +21,7 @@ const MAX_OPERATIONS = 100_000;
 
 export function resourceContext(transaction: ResourceTransaction, kysely: () => KyselyFactory): ResourceContext {
   const { root, tenant, protocol } = transaction;
+  const schema = protocol.quotedSchema;
 
   /** A failed operation dooms the transaction, so that a body which catches the error cannot commit the rest. */
   function refuse(error: unknown): never {
@@ -44,7 +45,7 @@ export function resourceContext(transaction: ResourceTransaction, kysely: () => 
   async function operate(
     participant: string,
     key: string,
-    call: string,
+    text: string,
     ...values: (string | null)[]
   ): Promise<string | undefined> {
     const branch = branchOf(participant);
@@ -56,7 +57,7 @@ export function resourceContext(transaction: ResourceTransaction, kysely: () => 
     const id = digest(`${tenant ?? ""}\0${key}`);
     try {
       const { rows } = await branch.send({
-        text: `select ${protocol.quotedSchema}.${call}`,
+        text,
         values: [id, ...values],
         isFrequent: true,
       });
@@ -78,13 +79,14 @@ export function resourceContext(transaction: ResourceTransaction, kysely: () => 
   }
 
   const context: ResourceContext & { toJSON(): never } = {
-    read: (participant, key) => operate(participant, key, "read_resource($1)"),
+    read: (participant, key) => operate(participant, key, `select ${schema}.read_resource($1)`),
     async write(participant, key, value) {
       checkValue(value);
-      await operate(participant, key, "write_resource($1, $2, $3, $4)", tenant ?? null, key, value);
+      const upsert = `insert into ${schema}.resources values ($1, $2, $3, $4) on conflict (id) do update set value = $4`;
+      await operate(participant, key, upsert, tenant ?? null, key, value);
     },
     async delete(participant, key) {
-      await operate(participant, key, "delete_resource($1)");
+      await operate(participant, key, `select ${schema}.delete_resource($1)`);
     },
     connection: (participant) => branchOf(participant).connection.handle(kysely().onConnection) as never,
     transactionId() {

@@ -11,7 +11,8 @@ import {
   tryLock,
 } from "./fragments.js";
 
-const MAX_REPLY_BYTES = 16 << 20;
+/** Under the default `work_mem`, past which the server would spool the reply to disk. */
+const MAX_REPLY_BYTES = 2 << 20;
 
 /** Stands for a payload that is over its share of a batch's reply. A claim that is sent alone always gets it. */
 export const WITHHELD = "withheld";

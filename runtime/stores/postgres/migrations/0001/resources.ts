@@ -27,13 +27,6 @@ begin
   end loop;
 end $$;
 
-create function ${schema}.write_resource(wanted uuid, new_tenant text, new_key text, new_value text) returns void
-language plpgsql as $$
-begin
-  insert into ${schema}.resources values (wanted, new_tenant, new_key, new_value)
-  on conflict (id) do update set value = excluded.value;
-end $$;
-
 create function ${schema}.delete_resource(wanted uuid) returns void
 ${PINNED_PLANS} as $$
 begin
