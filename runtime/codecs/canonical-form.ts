@@ -6,6 +6,8 @@ import { MAX_DEPTH, UnsupportedValue } from "./unsupported-value.js";
 /** Built-in state, `#private` fields, or what TypeScript, Babel, swc and esbuild compile those to. */
 const HIDDEN_STATE = /\[native code\]|\bthis\.#|_(?:class_?)?private_?(?:field|get|add)/i;
 
+const ITEMS_PER_RUN = 64;
+
 const classTraits = perClass((prototypes) => {
   const members = prototypes.flatMap((prototype) => Object.entries(Object.getOwnPropertyDescriptors(prototype)));
   return {
@@ -48,7 +50,7 @@ function stringForm(text: string): string {
 
 function objectForm(value: object, depth: number): string {
   if (depth > MAX_DEPTH) throw UnsupportedValue.tooDeep();
-  if (Array.isArray(value)) return `[${itemForms(value, depth).join("")}]`;
+  if (Array.isArray(value)) return arrayForm([...value], depth);
   const { isClass, hasGetters, hidesState } = classTraits(value);
   const bytes = isClass ? bytesOf(value) : undefined;
   if (bytes) return `B${bytes.kind}:${bytes.content.toString("base64")};`;
@@ -72,6 +74,16 @@ function objectForm(value: object, depth: number): string {
   return `J${canonicalForm(toJSON.call(value), depth)}${fieldsForm(value, dataNames, depth)}`;
 }
 
+/** Joined a run at a time: the pieces of a long array would otherwise live long enough to burden the collector. */
+function arrayForm(items: unknown[], depth: number): string {
+  let form = "[";
+  for (let start = 0; start < items.length; start += ITEMS_PER_RUN) {
+    const run = items.slice(start, start + ITEMS_PER_RUN);
+    form += itemForms(run, depth, start).join("");
+  }
+  return `${form}]`;
+}
+
 function builtInForm(value: object, depth: number): string | undefined {
   if (types.isDate(value)) return `D${value.getTime()};`;
   if (types.isMap(value)) return `M${itemForms(value, depth).sort().join("")};`;
@@ -81,12 +93,12 @@ function builtInForm(value: object, depth: number): string | undefined {
   return value instanceof URLSearchParams ? `Q${stringForm(String(value))}` : undefined;
 }
 
-function itemForms(items: Iterable<unknown>, depth: number): string[] {
+function itemForms(items: Iterable<unknown>, depth: number, firstIndex = 0): string[] {
   const forms: string[] = [];
   try {
     for (const item of items) forms.push(canonicalForm(item, depth));
   } catch (thrown) {
-    throw UnsupportedValue.under(forms.length, thrown);
+    throw UnsupportedValue.under(firstIndex + forms.length, thrown);
   }
   return forms;
 }
