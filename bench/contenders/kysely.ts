@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { Kysely, PostgresDialect } from "kysely";
 import type { Contender } from "../harness/contender.js";
 import { createInvoices, insertInvoice, type Shop } from "./invoices.js";
@@ -11,4 +12,11 @@ export const transaction: Contender = async ({ url }, work) => {
       await insertInvoice(inside, orderId);
       return await work();
     });
+};
+
+/** With async context in use, as under any library that passes a transaction implicitly, and under any tracer. */
+export const inAsyncContext: Contender = async (setup, work) => {
+  const call = await transaction(setup, work);
+  const storage = new AsyncLocalStorage<string>();
+  return (orderId) => storage.run(orderId, call, orderId);
 };
