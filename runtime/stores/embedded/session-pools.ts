@@ -36,23 +36,22 @@ export function sessionPools(server: PGlite, assertSpare: () => void): { own: Po
     throw new Error("the embedded database holds a prepared transaction, which recovery must finish first");
   }
 
-  function front(take: () => Promise<PoolClient>): Pool {
-    const connect = async (): Promise<PoolClient> => {
-      assertSpare();
-      return await take();
-    };
-    // `query` goes through `connect` too, in its callback form.
-    return Object.assign(new Pool(options), {
-      connect: (callback?: Connected) =>
-        callback
-          ? void connect().then(
-              (client) => callback(undefined, client, client.release),
-              (error) => callback(error, undefined, ignore),
-            )
-          : connect(),
-      end: () => session.end(),
-    }) as Pool;
+  async function connect(): Promise<PoolClient> {
+    assertSpare();
+    return await connectWithNonePrepared();
   }
 
-  return { own: front(() => session.connect()), application: front(connectWithNonePrepared) };
+  // `query` goes through `connect` too, in its callback form.
+  const application = Object.assign(new Pool(options), {
+    connect: (callback?: Connected) =>
+      callback
+        ? void connect().then(
+            (client) => callback(undefined, client, client.release),
+            (error) => callback(error, undefined, ignore),
+          )
+        : connect(),
+    end: () => session.end(),
+  }) as Pool;
+
+  return { own: session, application };
 }
