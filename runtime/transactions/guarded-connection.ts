@@ -6,10 +6,9 @@ import type { Database, Reply, Session, Statement } from "./database.js";
 import type { Frame } from "./frame.js";
 import { guardSql } from "./sql-guard.js";
 import { sqlState } from "./sql-state.js";
+import { ROLLBACK } from "./statements.js";
 import type { Transaction } from "./transaction.js";
 import { UserSavepoints } from "./user-savepoints.js";
-
-const ROLLBACK: readonly Statement[] = [{ text: "rollback", isFrequent: true }];
 
 /** How long a rollback waits for a running statement, before it gives up the connection to be rid of it. */
 const ROLLBACK_GRACE_MS = 1000;
@@ -130,7 +129,7 @@ export class GuardedConnection {
       if (!isIdle) this.interrupt(this.#ended());
     }
     const { session } = this;
-    await session?.sendPromptly(ROLLBACK).catch((error) => session.discard(error));
+    await session?.sendPromptly([ROLLBACK]).catch((error) => session.discard(error));
     this.release();
   }
 

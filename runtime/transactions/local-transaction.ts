@@ -7,12 +7,11 @@ import type { Frame } from "./frame.js";
 import { GuardedConnection } from "./guarded-connection.js";
 import type { TransactionPolicy } from "./policy.js";
 import { isRefusal } from "./sql-state.js";
+import { COMMIT } from "./statements.js";
 import { Transaction } from "./transaction.js";
 
 /** Each takes a slot in the server's lock table, and a full table fails other connections too. */
 const MAX_JOINED_KEYS = 1000;
-
-const COMMIT: Statement = { text: "commit", isFrequent: true };
 
 /** One connection and one transaction. */
 export class LocalTransaction extends Transaction {

@@ -38,6 +38,10 @@ export function bytes(payload: Content | null): Buffer | null {
   return payload === null ? null : toBuffer(payload);
 }
 
+export function ownersIn({ rows }: Reply): Set<unknown> {
+  return new Set(rows.map(([owner]) => owner));
+}
+
 export function toStoredRecord([, state, , fingerprint = null, payload]: Reply["rows"][number]): StoredRecord {
   return state ? { state: state as StoredRecord["state"], fingerprint, payload: readPayload(payload) } : UNSEEN_CLAIM;
 }

@@ -7,7 +7,7 @@ import { cancelStatement } from "./cancel.js";
 import { PooledDatabase, type Pools } from "./pooled-database.js";
 import { PATIENCE_MS } from "./pooled-session.js";
 
-/** Two for claims, two for completions, one for heartbeats and one for the rest. Each opens only when needed. */
+/** Shared, first come first served, by the lanes of all batches and by background work. Each opens when needed. */
 const OWN_CONNECTIONS = 6;
 
 /** pg's pool options, or a pool that the application owns and ends. */

@@ -4,6 +4,7 @@ import { quoteSchema } from "../../sql/schema-name.js";
 import { messageOf } from "../../support/warn.js";
 import type { Database, Reply, Statement } from "../../transactions/database.js";
 import { isRefusal } from "../../transactions/sql-state.js";
+import { BEGIN_READ_COMMITTED } from "../../transactions/statements.js";
 import { migrationSql, SCHEMA_VERSION } from "./migrations/index.js";
 
 type Send = (statement: Statement) => Promise<Reply | undefined>;
@@ -30,7 +31,7 @@ export async function migrate(database: Database, { name, migrate: mayChange }: 
 }
 
 async function upgrade(database: Database, name: string): Promise<void> {
-  const { session } = await database.begin([{ text: "begin isolation level read committed" }]);
+  const { session } = await database.begin([BEGIN_READ_COMMITTED]);
   try {
     await session.send([
       { text: "set local synchronous_commit = on" },

@@ -4,6 +4,7 @@ import type { RecordStore, SchemaSettings } from "../../records/store.js";
 import { messageOf } from "../../support/warn.js";
 import type { Database, Isolation, Reply, Session, Statement } from "../../transactions/database.js";
 import { isConflict, isRefusal, sqlState } from "../../transactions/sql-state.js";
+import { BEGIN_READ_COMMITTED, COMMIT, ROLLBACK } from "../../transactions/statements.js";
 import { UNKNOWN_STATEMENT } from "./exchange.js";
 import { migrate } from "./migrate.js";
 import { type Cancel, PooledSession, type SessionTools, SlowReplyError } from "./pooled-session.js";
@@ -14,9 +15,6 @@ const MAX_ATTEMPTS = 3;
 /** A connection that gives this may be to a primary that has been demoted. */
 const READ_ONLY_SERVER = "25006";
 
-const BEGIN_READ_COMMITTED: Statement = { text: "begin isolation level read committed" };
-const COMMIT: Statement = { text: "commit" };
-const ROLLBACK: Statement = { text: "rollback" };
 const PROBE: Statement = {
   text: `select concat_ws(' ', extract(epoch from pg_postmaster_start_time()), current_database()),
            row(current_user, current_setting('search_path')), current_setting('default_transaction_isolation'),

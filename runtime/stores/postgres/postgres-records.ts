@@ -12,7 +12,7 @@ import {
 import { Batcher } from "../../sql/batcher.js";
 import { quoteSchema } from "../../sql/schema-name.js";
 import type { Database, Reply, Statement } from "../../transactions/database.js";
-import { bytes, numeral, toStoredRecord } from "./columns.js";
+import { bytes, numeral, ownersIn, toStoredRecord } from "./columns.js";
 import { Inspection } from "./inspection.js";
 import { WITHHELD } from "./migrations/0001/claim.js";
 import { PostgresTransactionalRecords } from "./postgres-transactional-records.js";
@@ -20,7 +20,7 @@ import { type Completion, RecordStatements } from "./record-statements.js";
 
 type Answer = StoredRecord | undefined;
 
-/** Each kind of write has its own queue and lanes, so that a flood of claims cannot hold up a heartbeat. */
+/** Each kind of write has its own queue and lanes, so a heartbeat never queues behind a flood of claims. */
 export class PostgresRecords implements RecordStore {
   readonly transactional: PostgresTransactionalRecords;
   readonly #database: Database;
@@ -130,8 +130,4 @@ export class PostgresRecords implements RecordStore {
   async #call(call: string, values: Statement["values"]): Promise<Reply["rows"]> {
     return (await this.#database.execute({ text: `select * from ${this.#schema}.${call}`, values })).rows;
   }
-}
-
-function ownersIn({ rows }: Reply): Set<unknown> {
-  return new Set(rows.map(([owner]) => owner));
 }

@@ -4,7 +4,7 @@ import { bytesArray, textArray } from "../../sql/arrays.js";
 import { Batcher } from "../../sql/batcher.js";
 import { MAX_TIMER_MS } from "../../support/time.js";
 import type { Database, Reply, Statement } from "../../transactions/database.js";
-import { bytes, description, ids, numeral, owners, toStoredRecord } from "./columns.js";
+import { bytes, description, ids, numeral, owners, ownersIn, toStoredRecord } from "./columns.js";
 
 interface Staking extends Attempt {
   readonly payload: Content | null;
@@ -75,7 +75,7 @@ export class PostgresTransactionalRecords implements TransactionalRecords {
   }
 
   async #stakeAll(stakings: Staking[]): Promise<boolean[]> {
-    const { rows } = await this.database.execute({
+    const reply = await this.database.execute({
       text: `select ${this.#schema}.stake($1, $2, $3, $4)`,
       values: [
         ids(stakings),
@@ -85,7 +85,7 @@ export class PostgresTransactionalRecords implements TransactionalRecords {
       ],
       isFrequent: true,
     });
-    const staked = new Set(rows.flat());
+    const staked = ownersIn(reply);
     return stakings.map(({ owner }) => staked.has(owner));
   }
 }

@@ -5,11 +5,11 @@ import { MAX_TIMER_MS } from "../../support/time.js";
 import type { Reply, Session, Statement } from "../database.js";
 import { GuardedConnection } from "../guarded-connection.js";
 import { sqlState } from "../sql-state.js";
+import { BEGIN_READ_COMMITTED } from "../statements.js";
 import type { Transaction } from "../transaction.js";
 import { finishing, finishPrepared } from "./prepared.js";
 import type { Site } from "./site.js";
 
-const BEGIN: Statement = { text: "begin isolation level read committed", isFrequent: true };
 const LOCK_FAILURES: readonly unknown[] = ["55P03", "40P01"];
 
 /** One participant's part in a resource transaction. It begins with the first statement that is sent. */
@@ -83,7 +83,7 @@ export class Branch {
     const [lock, idle] = [this.#policy.lockTimeout, this.#policy.timeout].map((ms) => Math.min(ms, MAX_TIMER_MS));
     // The last frees the locks of an owner that has stalled, and so cannot enforce its own timeout.
     return [
-      BEGIN,
+      BEGIN_READ_COMMITTED,
       { text: `set local lock_timeout = ${lock}`, isFrequent: true },
       { text: `set local idle_in_transaction_session_timeout = ${idle}`, isFrequent: true },
     ];
