@@ -9,7 +9,7 @@ import type { KeyInUse } from "../transactions/keys-in-use.js";
 import type { Outcomes } from "./outcomes.js";
 
 /** How a body ended. */
-export type Ended<Result> = { readonly value: Result } | { readonly error: unknown };
+type Ended = { readonly value: unknown } | { readonly error: unknown };
 
 export interface HeldRun {
   readonly hold: Hold;
@@ -22,21 +22,26 @@ export interface HeldRun {
   readonly claimFrame?: Frame;
 }
 
-export function unwrap<Result>(ended: Ended<Result>): Result {
-  if ("error" in ended) throw ended.error;
-  return ended.value;
+/** A joined call's final error. It passes through the transaction as a result, so that its record can commit. */
+class FinalError {
+  constructor(readonly error: unknown) {}
+}
+
+export function unwrap(result: unknown): unknown {
+  if (result instanceof FinalError) throw result.error;
+  return result;
 }
 
 /**
  * Runs a body under its hold. The hold is settled now, or else when the transactions that the result depends on have
- * ended. A joined final error is returned, so that its record can commit; every other error is thrown.
+ * ended. A joined call must `unwrap` what this gives.
  */
-export async function runHeld<Result>(run: HeldRun, body: Body<Result>): Promise<Ended<Result>> {
+export async function runHeld(run: HeldRun, body: Body<unknown>): Promise<unknown> {
   const { hold, outcomes, key, ownFrame, claimFrame } = run;
   const call = new Call(currentContext(), hold);
   if (claimFrame) call.noteUse(claimFrame);
 
-  let ended: Ended<Result>;
+  let ended: Ended;
   let settlement: Settlement;
   try {
     ended = { value: await call.run(body) };
@@ -68,10 +73,10 @@ export async function runHeld<Result>(run: HeldRun, body: Body<Result>): Promise
   }
   if ("error" in ended && !(claimFrame && isResult)) throw ended.error;
   closed?.assertOpen();
-  return ended;
+  return "error" in ended ? new FinalError(ended.error) : ended.value;
 }
 
-async function followFrames(run: HeldRun, used: Frame[], intended: Settlement, ended: Ended<unknown>): Promise<void> {
+async function followFrames(run: HeldRun, used: Frame[], intended: Settlement, ended: Ended): Promise<void> {
   const { hold, outcomes, key, ownFrame, claimFrame } = run;
   const { request } = hold;
   const frames = ownFrame && !used.includes(ownFrame) ? [...used, ownFrame] : used;
@@ -96,7 +101,7 @@ async function followFrames(run: HeldRun, used: Frame[], intended: Settlement, e
 }
 
 /** A final error still stands when it is itself the reason for the rollback. */
-function isOwnError(ended: Ended<unknown>, cause: unknown, { doom }: Frame): boolean {
+function isOwnError(ended: Ended, cause: unknown, { doom }: Frame): boolean {
   return "error" in ended && [cause, (cause as Error | undefined)?.cause, doom?.cause].includes(ended.error);
 }
 

@@ -1,16 +1,17 @@
 import { currentContext } from "../context/context.js";
 import { TransactionBoundaryError } from "../errors.js";
 import { Hold } from "../records/hold.js";
-import { RELEASED, type RecordRequest, type TransactionalRecords } from "../records/store.js";
+import type { RecordRequest, TransactionalRecords } from "../records/store.js";
 import { type Body, type Boundary, joinBoundary } from "../transactions/boundary.js";
 import { OutermostBoundary } from "../transactions/local-boundary.js";
 import { type LocalFrame, LocalTransaction } from "../transactions/local-transaction.js";
 import type { TransactionPolicy } from "../transactions/policy.js";
 import { inSavepoint } from "../transactions/savepoint.js";
+import { claimAndRun } from "./claim-and-run.js";
 import { claimingInside, claimingWithBegin } from "./joined-claims.js";
 import type { Outcomes } from "./outcomes.js";
 import { reserveKey } from "./reserve-key.js";
-import { type Ended, type HeldRun, runHeld, unwrap } from "./run-held.js";
+import { type HeldRun, runHeld, unwrap } from "./run-held.js";
 
 /** A call whose record is written in the open transaction: the method's own, or its caller's. */
 export async function runJoined(
@@ -27,55 +28,45 @@ export async function runJoined(
     const hold = await engine.acquire(request, claimingWithBegin(engine, records, boundary));
     if (!(hold instanceof Hold)) return outcomes.replay(request, hold);
     const { frame } = hold;
-    return unwrap(await frame.transaction.run(() => runClaimed({ hold, outcomes, ownFrame: frame }, frame, body)));
+    return unwrap(
+      await frame.transaction.run(() => runClaimed({ hold, outcomes, ownFrame: frame, claimFrame: frame }, body)),
+    );
   }
 
   const open = boundary?.frame ?? currentContext().frame;
   open?.assertOpen();
   const policy = open?.transaction instanceof LocalTransaction ? open.transaction.policy : undefined;
   const records = recordsUnder(policy, outcomes, request);
-  const joinOpen = (frame: unknown): Promise<Ended<unknown>> =>
+  const joinOpen = (frame: unknown): Promise<unknown> =>
     runInside(frame as LocalFrame, records, outcomes, request, body);
   return unwrap(
     await (boundary?.kind === "savepoint" ? boundary.enter(() => joinOpen(currentContext().frame)) : joinOpen(open)),
   );
 }
 
-async function runInside(
+function runInside(
   frame: LocalFrame,
   records: TransactionalRecords,
   outcomes: Outcomes,
   request: RecordRequest,
   body: Body<unknown>,
-): Promise<Ended<unknown>> {
+): Promise<unknown> {
   const { engine } = outcomes;
-  const reservation = await reserveKey(engine, frame, request);
-  if ("record" in reservation) return { value: outcomes.replay(request, reservation.record) };
-
-  const { key } = reservation;
-  let hold: Hold | undefined;
-  let hasStarted = false;
-  try {
-    const claimed = await engine.acquire(request, claimingInside(engine, records, frame));
-    if (!(claimed instanceof Hold)) return { value: outcomes.replay(request, claimed) };
-    hold = claimed;
-    return await joinBoundary(frame).enter(() => {
+  return claimAndRun(outcomes, request, {
+    reservation: reserveKey(engine, frame, request),
+    claim: () => engine.acquire(request, claimingInside(engine, records, frame)),
+    boundary: joinBoundary(frame),
+    run(hold, key) {
       frame.use();
-      hasStarted = true;
-      return runClaimed({ hold: claimed, outcomes, key }, frame, body);
-    });
-  } finally {
-    if (!hasStarted) {
-      await hold?.settle(RELEASED);
-      key.giveUp();
-    }
-  }
+      return runClaimed({ hold, outcomes, key, claimFrame: frame }, body);
+    },
+  });
 }
 
-function runClaimed(run: HeldRun, frame: LocalFrame, body: Body<unknown>): Promise<Ended<unknown>> {
+function runClaimed(run: HeldRun & { readonly claimFrame: LocalFrame }, body: Body<unknown>): Promise<unknown> {
   // A final error commits its record, so the body's writes need a savepoint of their own to roll back to.
-  const undoable = run.outcomes.hasFinalErrors ? () => inSavepoint(frame, body, true) : body;
-  return runHeld({ ...run, claimFrame: frame }, undoable);
+  const undoable = run.outcomes.hasFinalErrors ? () => inSavepoint(run.claimFrame, body, true) : body;
+  return runHeld(run, undoable);
 }
 
 function recordsUnder(
