@@ -4,3 +4,8 @@ export type Content = Buffer | string;
 export function toBuffer(content: Content): Buffer {
   return typeof content === "string" ? Buffer.from(content) : content;
 }
+
+/** A bound on the size in bytes that, unlike the size itself, takes no pass over a text. */
+export function mostBytes(content: Uint8Array | string): number {
+  return typeof content === "string" ? 3 * content.length : content.length;
+}

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { performance } from "node:perf_hooks";
 import type { Content } from "../codecs/content.js";
 import { InFlightError, KeyConflictError, OutcomeUnknownError, ReplayUnavailableError } from "../errors.js";
@@ -11,6 +10,7 @@ import type { Emit } from "./events.js";
 import { Hold, type HoldHost } from "./hold.js";
 import { describe } from "./identity.js";
 import { Lease } from "./lease.js";
+import { ownerToken } from "./owner-token.js";
 import type { Payloads } from "./payloads.js";
 import {
   type Attempt,
@@ -63,7 +63,7 @@ export class RecordEngine implements HoldHost {
       }
 
       const pending = claimant.isShareable ? this.#pendingClaims.get(id) : undefined;
-      const claiming = pending ?? claimant.claim({ request, owner: randomUUID() });
+      const claiming = pending ?? claimant.claim({ request, owner: ownerToken() });
       const isShared = claimant.isShareable && !pending;
       if (isShared) this.#pendingClaims.set(id, claiming);
       let answer: Hold | StoredRecord;

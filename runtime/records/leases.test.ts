@@ -55,6 +55,18 @@ for (const method of ["idempotent", "deduplicated"] as const) {
     });
   }
 
+  scenario(`${method}: a lost reply to a batch of new keys changes nothing`, "PT2M", async () => {
+    const calls = new Calls();
+    await calls[method]("makes new keys the rule");
+    const lost = proxy.loseReplyTo(/claim new/);
+    const keys = Array.from({ length: 10 }, (_, index) => `${index}`);
+    for (const _round of ["first", "replay"]) {
+      equal(new Set(await Promise.all(keys.map((key) => calls[method](key)))), new Set(["result"]));
+    }
+    await lost;
+    equal(calls.runs, 11);
+  });
+
   scenario(`${method}: the body does not run while the store is away`, "PT2M", async () => {
     const calls = new Calls();
     proxy.refuse();
@@ -180,7 +192,7 @@ scenario("calls made together share statements", "PT2M", async () => {
   const calls = new Calls();
   proxy.sent = [];
   await Promise.all(Array.from({ length: 64 }, (_, index) => calls.idempotent(`${index}`)));
-  ok(proxy.sent.filter((text) => /\.(claim|complete)\(/.test(text)).length <= 8);
+  ok(proxy.sent.filter((text) => /claim|complete/.test(text)).length <= 8);
 });
 
 scenario("a result that would swell a batch's reply is fetched by itself", "PT2M", async () => {

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { type Content, toBuffer } from "../codecs/content.js";
+import { type Content, mostBytes, toBuffer } from "../codecs/content.js";
 import { messageOf, warn } from "../support/warn.js";
 import { describe, type Identity } from "./identity.js";
 import type { Keyring } from "./keyring.js";
@@ -22,11 +22,12 @@ export class Payloads {
 
   /** Throws when `content` is too large to keep. */
   pack(id: string, content: Uint8Array | string): Content {
-    const size = Buffer.byteLength(content);
-    if (size > this.maxBytes) throw new RangeError(`its ${size} bytes are over maxResultBytes (${this.maxBytes})`);
+    if (mostBytes(content) > this.maxBytes && Buffer.byteLength(content) > this.maxBytes) {
+      throw new RangeError(`its ${Buffer.byteLength(content)} bytes are over maxResultBytes (${this.maxBytes})`);
+    }
     if (this.#keyring) return marked(SEALED, this.#keyring.seal(id, content));
     if (typeof content === "string") return content.includes("\0") ? BYTES + content : TEXT + content;
-    const bytes = Buffer.from(content.buffer, content.byteOffset, size);
+    const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
     return marked(isUtf8(bytes) && !bytes.includes(0) ? TEXT : BYTES, [bytes]);
   }
 

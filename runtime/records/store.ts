@@ -4,6 +4,7 @@ import type { Identity } from "./identity.js";
 
 /** Where records are kept: what `postgres()`, `embedded()` and `memory()` return. Its members are for the runtime. */
 export interface Store {
+  /** Connects, and creates, upgrades or verifies the schema. */
   openRecords(schema: SchemaSettings): Promise<RecordStore>;
   /** Closes what was opened. The store can be opened again. */
   close(): Promise<void>;

@@ -7,24 +7,23 @@ import { isDataFault, isRefusal } from "../transactions/sql-state.js";
 const MAX_BATCH_ITEMS = 128;
 const MAX_BATCH_BYTES = 1 << 20;
 const MAX_QUEUED = 200_000;
-/** Below this, a second statement costs more than the overlap gains. */
-const MIN_SHARED_BATCH = 16;
+/** Enough to repay a statement's fixed cost. It goes at once, so that the server works on it while more are queued. */
+const AMPLE_ITEMS = 32;
+const AMPLE_BYTES = MAX_BATCH_BYTES / 4;
 
 interface BatchedStatement<Item, Result> {
   /** How many of these statements may be in flight. */
   readonly lanes: number;
+  /** Set where a statement takes fewer items than others do. */
+  readonly maxItems?: number;
   /** Gives one result for each item, in order. One that is still to come does not hold up the lane. */
   run(items: Item[]): Promise<(Result | Promise<Result>)[]>;
   bytes?(item: Item): number;
-  /**
-   * Whether the statement is likely only to read. A burst is then shared among the lanes, so that this process works on
-   * one part while the server works on another. Writes gain more from sharing one flush.
-   */
-  isReading?(): boolean;
 }
 
 interface Entry<Item, Result> {
   readonly item: Item;
+  readonly bytes: number;
   resolve(result: Result | Promise<Result>): void;
   reject(error: unknown): void;
 }
@@ -34,6 +33,7 @@ export class Batcher<Item, Result> {
   readonly #statement: BatchedStatement<Item, Result>;
   #queue: Entry<Item, Result>[] = [];
   #head = 0;
+  #queuedBytes = 0;
   #freeLanes: number;
   #isScheduled = false;
   #wasLone = true;
@@ -48,9 +48,12 @@ export class Batcher<Item, Result> {
       if (this.#queued >= MAX_QUEUED) {
         throw new StoreUnavailableError(`The store is overloaded: ${MAX_QUEUED} calls are already waiting for it.`);
       }
-      this.#queue.push({ item, resolve, reject });
+      const bytes = this.#statement.bytes?.(item) ?? 0;
+      this.#queue.push({ item, bytes, resolve, reject });
+      this.#queuedBytes += bytes;
+      const isAmple = this.#queued >= AMPLE_ITEMS || this.#queuedBytes >= AMPLE_BYTES;
       const isQuiet = this.#wasLone && !this.#isScheduled && this.#freeLanes === this.#statement.lanes;
-      if (isQuiet) runDetached(this.#flush);
+      if (isQuiet || (isAmple && this.#freeLanes > 0)) runDetached(this.#flush);
       else this.#schedule();
     });
   }
@@ -63,25 +66,27 @@ export class Batcher<Item, Result> {
     if (this.#isScheduled || this.#freeLanes <= 0 || this.#queued === 0) return;
     this.#isScheduled = true;
     // After the event loop's I/O phase, so that all the requests that arrived together share the statement.
-    setImmediate(runDetached, this.#flush);
+    setImmediate(() => {
+      this.#isScheduled = false;
+      runDetached(this.#flush);
+    });
   }
 
   readonly #flush = (): void => {
-    this.#isScheduled = false;
     while (this.#freeLanes > 0 && this.#queued > 0) {
-      const shares = this.#statement.isReading?.() ? this.#freeLanes : 1;
-      const batch = this.#take(Math.max(MIN_SHARED_BATCH, Math.ceil(this.#queued / shares)));
+      const batch = this.#take();
       this.#wasLone = batch.length === 1 && this.#freeLanes === this.#statement.lanes;
       void this.#send(batch);
     }
   };
 
-  #take(wanted: number): Entry<Item, Result>[] {
+  #take(): Entry<Item, Result>[] {
     const start = this.#head;
-    const end = Math.min(this.#queue.length, start + Math.min(wanted, MAX_BATCH_ITEMS));
-    for (let bytes = 0; this.#head < end && bytes < MAX_BATCH_BYTES; this.#head++) {
-      bytes += this.#statement.bytes?.((this.#queue[this.#head] as Entry<Item, Result>).item) ?? 0;
-    }
+    const end = Math.min(this.#queue.length, start + (this.#statement.maxItems ?? MAX_BATCH_ITEMS));
+    let bytes = 0;
+    while (this.#head < end && bytes < MAX_BATCH_BYTES)
+      bytes += (this.#queue[this.#head++] as Entry<Item, Result>).bytes;
+    this.#queuedBytes -= bytes;
     const batch = this.#queue.slice(start, this.#head);
     if (this.#head * 2 >= this.#queue.length) {
       this.#queue = this.#queue.slice(this.#head);
@@ -115,5 +120,6 @@ export class Batcher<Item, Result> {
     // The database is away. Those in the queue would each wait out a time-out of their own to learn the same.
     for (const entry of this.#queue.splice(0).slice(this.#head)) entry.reject(error);
     this.#head = 0;
+    this.#queuedBytes = 0;
   }
 }

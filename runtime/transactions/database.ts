@@ -50,8 +50,11 @@ export interface Database extends Store {
   readonly profile: string;
   /** Statements that take the runtime's role in a transaction, and go back to the one it had. Known once connected. */
   readonly ownerRole: { readonly assume: Statement; readonly restore: Statement };
+  /** Whether a frequent statement is planned once for each connection, and not each time. Known once connected. */
+  readonly keepsStatements: boolean;
   /** The application's connections. */
   readonly pool: Pool;
+  /** Opens the pools, unless they are open, and learns what the server is. */
   connect(): Promise<void>;
   /** Connects, and creates, upgrades or verifies the schema. */
   install(schema: SchemaSettings): Promise<void>;

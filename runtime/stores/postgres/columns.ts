@@ -1,19 +1,16 @@
 import { type Content, toBuffer } from "../../codecs/content.js";
 import { TEXT } from "../../records/payloads.js";
 import { type Attempt, isAtMostOnce, type StoredRecord, UNSEEN_CLAIM } from "../../records/store.js";
-import { plainArray, textArray } from "../../sql/arrays.js";
+import { numberArray, textArray, uuidArray } from "../../sql/arrays.js";
 import type { Reply } from "../../transactions/database.js";
 
 /** The parameters that several statements share, and the rows that they give. */
 
-export const ids = (attempts: readonly Attempt[]): string => plainArray(attempts, ({ request }) => request.identity.id);
+export const ids = (attempts: readonly Attempt[]): Buffer => uuidArray(attempts, ({ request }) => request.identity.id);
 
-export const owners = (attempts: readonly Attempt[]): string => plainArray(attempts, ({ owner }) => owner);
+export const owners = (attempts: readonly Attempt[]): Buffer => uuidArray(attempts, ({ owner }) => owner);
 
-export const leases = (attempts: readonly Attempt[]): string => plainArray(attempts, ({ request }) => request.lease);
-
-export const fingerprints = (attempts: readonly Attempt[]): string =>
-  plainArray(attempts, ({ request }) => request.fingerprint);
+export const leases = (attempts: readonly Attempt[]): Buffer => numberArray(attempts, ({ request }) => request.lease);
 
 /** Scope, namespace, tenant and key. The last three are stored only for at-most-once records. */
 export function description({ request }: Attempt): (string | null)[] {
@@ -21,12 +18,24 @@ export function description({ request }: Attempt): (string | null)[] {
   return isAtMostOnce(request) ? [scope, space, tenant, key] : [scope, null, null, null];
 }
 
-/** An array for each part of `description`, or null for one that would hold nothing. */
-export function descriptions(attempts: readonly Attempt[]): (Buffer | null)[] {
-  const rows = attempts.map(description);
-  return [0, 1, 2, 3].map((part) =>
-    rows.some((row) => row[part] !== null) ? textArray(rows, (row) => row[part]) : null,
-  );
+/** What a claim takes: plain values for one attempt, or else arrays. One that would hold only nulls is null itself. */
+export function newLeases(attempts: readonly Attempt[]): (Buffer | string | null)[] {
+  const [lone] = attempts;
+  if (lone && attempts.length === 1) {
+    const { identity, fingerprint, lease, ttl } = lone.request;
+    return [identity.id, fingerprint, lone.owner, String(lease), numeral(ttl), ...description(lone)];
+  }
+  const hasFingerprints = attempts.some(({ request }) => request.fingerprint !== null);
+  const rows = attempts.some(({ request }) => isAtMostOnce(request)) ? attempts.map(description) : undefined;
+  return [
+    ids(attempts),
+    hasFingerprints ? uuidArray(attempts, ({ request }) => request.fingerprint) : null,
+    owners(attempts),
+    leases(attempts),
+    numberArray(attempts, ({ request }) => request.ttl),
+    textArray(attempts, ({ request }) => request.identity.scope),
+    ...[1, 2, 3].map((part) => (rows ? textArray(rows, (row) => row[part]) : null)),
+  ];
 }
 
 export function numeral(value: number | null): string | null {
@@ -38,8 +47,8 @@ export function bytes(payload: Content | null): Buffer | null {
   return payload === null ? null : toBuffer(payload);
 }
 
-export function ownersIn({ rows }: Reply): Set<unknown> {
-  return new Set(rows.map(([owner]) => owner));
+export function ownersIn({ rows }: Reply): unknown[] {
+  return rows.map(([owner]) => owner);
 }
 
 export function toStoredRecord([, state, , fingerprint = null, payload]: Reply["rows"][number]): StoredRecord {

@@ -46,6 +46,10 @@ export abstract class PooledDatabase implements Database {
     return this.#open.application;
   }
 
+  get keepsStatements(): boolean {
+    return this.#pools?.names.isEnabled === true;
+  }
+
   async connect(): Promise<void> {
     if (this.#pools) return;
     const names = new StatementNames();

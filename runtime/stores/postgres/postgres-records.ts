@@ -15,6 +15,7 @@ import type { Database, Reply, Statement } from "../../transactions/database.js"
 import { bytes, numeral, ownersIn, toStoredRecord } from "./columns.js";
 import { Inspection } from "./inspection.js";
 import { WITHHELD } from "./migrations/0001/claim.js";
+import { Novelty } from "./novelty.js";
 import { PostgresTransactionalRecords } from "./postgres-transactional-records.js";
 import { type Completion, RecordStatements } from "./record-statements.js";
 
@@ -27,17 +28,20 @@ export class PostgresRecords implements RecordStore {
   readonly #schema: string;
   readonly #inspection: Inspection;
   readonly #statements: RecordStatements;
-  #hasJustTakenKeys = false;
+  readonly #novelty = new Novelty();
+  readonly #newClaims: Batcher<Attempt, Answer> = new Batcher({
+    lanes: 2,
+    run: (attempts: Attempt[]) => this.#claimNew(attempts),
+  });
   readonly #claims: Batcher<Attempt, Answer> = new Batcher({
     lanes: 2,
     run: (attempts: Attempt[]) => this.#claimAll(attempts, true),
-    isReading: () => !this.#hasJustTakenKeys,
   });
   /** These go one by one: a batch of large results could outlast the wait for its reply, and fail the rest with it. */
   readonly #largeReplays: Batcher<Attempt, Answer> = new Batcher({
     lanes: 2,
     run: (attempts: Attempt[]) => this.#claimAll(attempts, true),
-    bytes: () => Number.POSITIVE_INFINITY,
+    maxItems: 1,
   });
   readonly #secondLooks: Batcher<Attempt, Answer> = new Batcher({
     lanes: 1,
@@ -60,7 +64,9 @@ export class PostgresRecords implements RecordStore {
   }
 
   claim(attempt: Attempt): Promise<Answer> {
-    return this.#claims.add(attempt);
+    // Behind a pooler, planning the shorter statement each time would cost more than it saves.
+    const expectsNewKey = this.#novelty.isHigh && this.#database.keepsStatements;
+    return (expectsNewKey ? this.#newClaims : this.#claims).add(attempt);
   }
 
   renew(attempt: Attempt): Promise<boolean> {
@@ -97,9 +103,23 @@ export class PostgresRecords implements RecordStore {
     return (await this.#call("reconcile($1, $2, $3, $4, $5, $6)", values))[0]?.[0] === "t";
   }
 
+  async #claimNew(attempts: Attempt[]): Promise<(Answer | Promise<Answer>)[]> {
+    let taken = 0;
+    try {
+      const { tag } = await this.#database.execute(this.#statements.claimNew(attempts));
+      taken = Number(tag.slice("INSERT 0 ".length));
+    } finally {
+      // A failure counts too: a database that has turned read-only can still replay, through `claim`.
+      this.#novelty.note(taken, attempts.length - taken);
+    }
+    // `claim` knows the keys that were just taken by their owners.
+    return taken === attempts.length ? attempts.map(() => undefined) : await this.#claimAll(attempts, true);
+  }
+
   async #claimAll(attempts: Attempt[], isFirstLook: boolean): Promise<(Answer | Promise<Answer>)[]> {
     const { rows } = await this.#database.execute(this.#statements.claim(attempts));
-    this.#hasJustTakenKeys = rows.some(([, state]) => state === null);
+    const taken = rows.reduce((count, [, state]) => count + Number(state === null), 0);
+    this.#novelty.note(taken, rows.length - taken);
     const rowsById = new Map<unknown, Reply["rows"][number]>();
     for (const row of rows) rowsById.set(row[0], row);
     return attempts.map((attempt) => {
@@ -114,7 +134,7 @@ export class PostgresRecords implements RecordStore {
 
   async #renewAll(attempts: Attempt[]): Promise<boolean[]> {
     const renewed = ownersIn(await this.#database.execute(this.#statements.renew(attempts)));
-    return attempts.map(({ owner }) => renewed.has(owner));
+    return attempts.map(({ owner }) => renewed.includes(owner));
   }
 
   async #releaseAll(attempts: Attempt[]): Promise<boolean[]> {
@@ -124,7 +144,7 @@ export class PostgresRecords implements RecordStore {
 
   async #completeAll(completions: Completion[]): Promise<boolean[]> {
     const shutOut = ownersIn(await this.#database.execute(this.#statements.complete(completions)));
-    return completions.map(({ owner }) => !shutOut.has(owner));
+    return completions.map(({ owner }) => !shutOut.includes(owner));
   }
 
   async #call(call: string, values: Statement["values"]): Promise<Reply["rows"]> {

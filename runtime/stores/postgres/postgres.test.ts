@@ -36,6 +36,11 @@ async function withStores(count: number, action: (...records: Records[]) => Prom
   }
 }
 
+/** After a run of new keys, the store tries an insert before it reads. */
+function claimNewKeys(records: Records, count = 300) {
+  return Promise.all(Array.from({ length: count }, () => records.claim(attempt(randomUUID()))));
+}
+
 /** A session reports its statistics as it ends. */
 async function statistics(sql: string) {
   const others = "select from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
@@ -67,6 +72,8 @@ test("every kind of write survives a crash, on a server that does not flush comm
     const third = attempt(id);
     const writes = [
       () => records.claim(first),
+      () => claimNewKeys(records, 1),
+      () => claimNewKeys(records),
       () => records.settle(first, RELEASED),
       () => records.claim(second),
       () => records.reconcile(id, second.owner, RELEASED, null),
@@ -82,6 +89,29 @@ test("every kind of write survives a crash, on a server that does not flush comm
     await cluster.crash();
     await cluster.resume();
     equal((await records.claim(attempt(id)))?.state, "completed");
+  });
+});
+
+test("amid new keys, each kind of record gets its usual answer, and no one waits for an open transaction", async () => {
+  await withStores(1, async (records) => {
+    const [done, expired] = [attempt(randomUUID()), attempt(randomUUID(), { ttl: 0 })];
+    const others = [{}, { lease: 0 }, { lease: 0, kind: "deduplicated" }].map((each) => attempt(randomUUID(), each));
+    for (const each of [done, expired, ...others]) await records.claim(each);
+    for (const each of [done, expired]) await records.settle(each, completed("a"));
+    const joined = randomUUID();
+    const session = new Client(url);
+    await session.connect();
+    await session.query("begin isolation level repeatable read");
+    await session.query("select onceward.claim_joined($1, null, null)", [joined]);
+
+    await claimNewKeys(records);
+    const ids = [randomUUID(), ...[done, expired, ...others].map(({ request }) => request.identity.id), joined];
+    const answers = await Promise.all(ids.map((id) => records.claim(attempt(id))));
+    equal(
+      answers.map((answer) => answer?.state ?? "taken"),
+      ["taken", "completed", "taken", "running", "taken", "unknown", "running"],
+    );
+    await session.end();
   });
 });
 
@@ -217,6 +247,21 @@ test("a database that turns read-only still replays, and runs nothing new", asyn
   equal(calls.runs, 1);
 });
 
+test("a database that turns read-only amid new keys soon replays again", async () => {
+  await withStores(1, async (records) => {
+    const done = attempt(randomUUID());
+    await records.claim(done);
+    await records.settle(done, completed("a"));
+    await claimNewKeys(records);
+    const name = new URL(url).pathname.slice(1);
+    await query(cluster.url, `alter database ${name} set default_transaction_read_only = on`);
+    await query(cluster.url, "select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = $1", [name]);
+    const replay = () => records.claim(attempt(done.request.identity.id)).catch((error) => error);
+    ok((await replay()) instanceof StoreUnavailableError);
+    await eventually(async () => (await replay()).state === "completed");
+  });
+});
+
 test("text and bytes replay whole, whatever the database's encoding", async () => {
   await query(cluster.url, "create database western template template0 encoding 'LATIN1'");
   const results = ["é😀\\x00", Uint8Array.of(0xff, 0xfe), Uint8Array.of(65, 0), Uint8Array.of(65)];
@@ -239,8 +284,11 @@ test("statements are named on a direct connection, until something drops them", 
   await withRuntime({ store: postgres({ pool }) }, async () => {
     await new Calls().idempotent("first");
     equal(await named(), 2);
-    await clients[0].query("discard all");
-    equal([await new Calls().idempotent("second"), await named()], ["result", 0]);
+    for (const key of ["finds them gone", "names none"]) {
+      await clients[0].query("discard all");
+      equal(await new Calls().idempotent(key), "result");
+    }
+    equal(await named(), 0);
   });
   await pool.end();
 });

@@ -1,7 +1,8 @@
 import { type Attempt, retentionOf, type Settlement } from "../../records/store.js";
-import { bytesArray, plainArray } from "../../sql/arrays.js";
+import { bytesArray, numberArray, plainArray } from "../../sql/arrays.js";
 import type { Statement } from "../../transactions/database.js";
-import { bytes, description, descriptions, fingerprints, ids, leases, numeral, owners } from "./columns.js";
+import { claimNew } from "./claim-new.js";
+import { bytes, ids, leases, newLeases, numeral, owners } from "./columns.js";
 
 export interface Completion extends Attempt {
   readonly settlement: Settlement;
@@ -9,22 +10,23 @@ export interface Completion extends Attempt {
 
 type Caller = (...values: NonNullable<Statement["values"]>) => Statement;
 
-/** The calls of the schema's functions on records. A batch of one goes to a function that takes no arrays. */
+/** The statements on records. A batch of one has statements of its own, which take no arrays. */
 export class RecordStatements {
   readonly #claim: Caller;
   readonly #claimLone: Caller;
+  readonly #claimNew: Caller;
+  readonly #claimNewLone: Caller;
   readonly #complete: Caller;
   readonly #completeLone: Caller;
   readonly #renew: Caller;
   readonly #release: Caller;
 
   constructor(quotedSchema: string) {
-    const caller = (select: string, call: string): Caller => {
-      const text = `${select} ${quotedSchema}.${call}`;
-      return (...values) => ({ text, values, isFrequent: true });
-    };
+    const caller = (select: string, call: string): Caller => frequent(`${select} ${quotedSchema}.${call}`);
     this.#claim = caller("select * from", "claim($1::uuid[], $2, $3, $4, $5, $6, $7, $8, $9)");
     this.#claimLone = caller("select * from", "claim($1::uuid, $2, $3, $4, $5, $6, $7, $8, $9)");
+    this.#claimNew = frequent(claimNew(quotedSchema, "arrays"));
+    this.#claimNewLone = frequent(claimNew(quotedSchema, "lone"));
     this.#complete = caller("select", "complete($1::uuid[], $2, $3, $4, $5)");
     this.#completeLone = caller("select", "complete($1::uuid, $2, $3, $4, $5)");
     this.#renew = caller("select", "renew($1, $2, $3)");
@@ -32,27 +34,11 @@ export class RecordStatements {
   }
 
   claim(attempts: readonly Attempt[]): Statement {
-    if (attempts.length > 1) {
-      const ttls = plainArray(attempts, ({ request }) => request.ttl);
-      return this.#claim(
-        ids(attempts),
-        fingerprints(attempts),
-        owners(attempts),
-        leases(attempts),
-        ttls,
-        ...descriptions(attempts),
-      );
-    }
-    const attempt = attempts[0] as Attempt;
-    const { identity, fingerprint, lease, ttl } = attempt.request;
-    return this.#claimLone(
-      identity.id,
-      fingerprint,
-      attempt.owner,
-      String(lease),
-      numeral(ttl),
-      ...description(attempt),
-    );
+    return (attempts.length > 1 ? this.#claim : this.#claimLone)(...newLeases(attempts));
+  }
+
+  claimNew(attempts: readonly Attempt[]): Statement {
+    return (attempts.length > 1 ? this.#claimNew : this.#claimNewLone)(...newLeases(attempts));
   }
 
   complete(completions: readonly Completion[]): Statement {
@@ -61,7 +47,7 @@ export class RecordStatements {
         ids(completions),
         owners(completions),
         plainArray(completions, ({ settlement }) => settlement.state),
-        plainArray(completions, ({ request, settlement }) => retentionOf(request, settlement)),
+        numberArray(completions, ({ request, settlement }) => retentionOf(request, settlement)),
         bytesArray(completions, ({ settlement }) => settlement.payload),
       );
     }
@@ -77,4 +63,8 @@ export class RecordStatements {
   release(attempts: readonly Attempt[]): Statement {
     return this.#release(ids(attempts), owners(attempts));
   }
+}
+
+function frequent(text: string): Caller {
+  return (...values) => ({ text, values, isFrequent: true });
 }
