@@ -7,6 +7,15 @@ import { MAX_DEPTH, UnsupportedValue } from "./unsupported-value.js";
 const HIDDEN_STATE = /\[native code\]|\bthis\.#|_(?:class_?)?private_?(?:field|get|add)/i;
 
 const ITEMS_PER_RUN = 64;
+const MAX_REMEMBERED_FIELDS = 100;
+
+interface Field {
+  readonly name: string;
+  readonly nameForm: string;
+}
+
+/** The objects at one depth tend to have the same names, which then need sorting only once. */
+const lastShapes: { readonly names: readonly string[]; readonly fields: readonly Field[] }[] = [];
 
 const classTraits = perClass((prototypes) => {
   const members = prototypes.flatMap((prototype) => Object.entries(Object.getOwnPropertyDescriptors(prototype)));
@@ -57,11 +66,11 @@ function objectForm(value: object, depth: number): string {
   const builtIn = isClass ? builtInForm(value, depth) : undefined;
   if (builtIn) {
     // Such as the time zone that a subclass of Date adds.
-    const added = Object.keys(value).sort();
+    const added = Object.keys(value);
     return added.length === 0 ? builtIn : `X${builtIn}${fieldsForm(value, added, depth)}`;
   }
 
-  const names = Object.getOwnPropertyNames(value).sort();
+  const names = Object.getOwnPropertyNames(value);
   const isHidden = hidesState || (hasGetters && names.length === 0) || hasSymbolFields(value);
   if (!isHidden) return fieldsForm(value, names, depth);
 
@@ -103,18 +112,28 @@ function itemForms(items: Iterable<unknown>, depth: number, firstIndex = 0): str
   return forms;
 }
 
-function fieldsForm(value: object, sortedNames: string[], depth: number): string {
+function fieldsForm(value: object, names: string[], depth: number): string {
   let form = "{";
-  let name: string | undefined;
+  let current: string | undefined;
   try {
-    for (name of sortedNames) {
+    for (const { name, nameForm } of sortedFields(names, depth)) {
+      current = name;
       const field = (value as Record<string, unknown>)[name];
-      if (field !== undefined) form += stringForm(name) + canonicalForm(field, depth);
+      if (field !== undefined) form += nameForm + canonicalForm(field, depth);
     }
   } catch (thrown) {
-    throw UnsupportedValue.under(name, thrown);
+    throw UnsupportedValue.under(current, thrown);
   }
   return `${form}}`;
+}
+
+function sortedFields(names: string[], depth: number): readonly Field[] {
+  const last = lastShapes[depth];
+  if (last?.names.length === names.length && last.names.every((name, index) => name === names[index]))
+    return last.fields;
+  const fields = names.toSorted().map((name) => ({ name, nameForm: stringForm(name) }));
+  if (names.length <= MAX_REMEMBERED_FIELDS) lastShapes[depth] = { names, fields };
+  return fields;
 }
 
 function hasSymbolFields(value: object): boolean {

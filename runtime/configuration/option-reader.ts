@@ -99,6 +99,7 @@ export class OptionReader {
 
   /** Letter case does not count, and `_`, `-` and a space are alike: `"READ_COMMITTED"` is `"read committed"`. */
   oneOf<Word extends string>(name: string, words: readonly Word[]): Word | undefined {
+    if (!this.has(name)) return undefined;
     const expected = `one of ${words.map((word) => `"${word}"`).join(", ")}`;
     const text = this.#text(name, expected);
     if (text === undefined) return undefined;

@@ -5,6 +5,8 @@ import { InvalidArgumentError } from "../errors.js";
 import { COMPLETION_MODES, type CompletionMode } from "../plan/plan.js";
 import { bindMethod } from "./bind-method.js";
 
+const OPTIONS = ["scope", "key", "codec", "ttl", "lease", "waitTimeout", "completion"];
+
 /** The attributes of `@Idempotent`, with the key itself in place of an expression. */
 export interface ExecuteOptions {
   /** Keeps these keys apart from those of other operations. */
@@ -36,17 +38,13 @@ export async function execute<Value>(
   options: ExecuteOptions,
   action: () => Value | PromiseLike<Value>,
 ): Promise<Execution<Value>> {
-  const reader = OptionReader.of("execute", options, [
-    "scope",
-    "key",
-    "codec",
-    "ttl",
-    "lease",
-    "waitTimeout",
-    "completion",
-  ]);
+  const reader = OptionReader.of("execute", options, OPTIONS);
+  // Named one by one: V8 takes longer to add to a spread copy than this call takes in all.
+  const { ttl, lease, waitTimeout } = reader.timing();
   const idempotent = {
-    ...reader.timing(),
+    ttl,
+    lease,
+    waitTimeout,
     scope: reader.required("scope", reader.name),
     codec: reader.name("codec") ?? "structured",
     completion: reader.oneOf("completion", COMPLETION_MODES),

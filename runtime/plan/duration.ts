@@ -19,7 +19,9 @@ export function parseDuration(text: string, { allowZero }: { allowZero: boolean 
 
   let ms = 0;
   for (const [index, unit] of UNIT_MS.entries()) {
-    const [whole = "0", fraction = ""] = match[index + 1]?.split(/[.,]/) ?? [];
+    const amount = match[index + 1];
+    if (amount === undefined) continue;
+    const [whole = "", fraction = ""] = amount.split(/[.,]/);
     const scaled = BigInt(whole + fraction) * unit;
     const divisor = 10n ** BigInt(fraction.length);
     if (scaled % divisor !== 0n) return { fault: "is finer than a millisecond" };

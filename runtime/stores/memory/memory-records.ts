@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { performance } from "node:perf_hooks";
 import type { Content } from "../../codecs/content.js";
+import type { Identity } from "../../records/identity.js";
 import {
   type Attempt,
   type InspectedRecord,
@@ -14,9 +15,13 @@ import {
   type UnknownFilter,
 } from "../../records/store.js";
 
-/** Times are on the monotonic clock, which here stands for the database's. */
+/** It keeps what a row in PostgreSQL does. Times are on the monotonic clock, which stands for the database's. */
 interface Row {
-  readonly request: RecordRequest;
+  readonly scope: string;
+  /** The identity of an at-most-once record, which an operator may need to find. */
+  readonly atMostOnce: Identity | undefined;
+  readonly fingerprint: string | null;
+  readonly ttl: number | null;
   readonly startedAt: number;
   owner: string;
   state: StoredRecord["state"];
@@ -29,14 +34,18 @@ export class MemoryRecords implements RecordStore {
 
   async claim({ request, owner }: Attempt): Promise<StoredRecord | undefined> {
     const now = performance.now();
-    const row = this.#rows.get(request.identity.id);
+    const { identity, fingerprint, ttl } = request;
+    const row = this.#rows.get(identity.id);
     if (row && !isReplaceable(row, request, now)) {
       if (row.owner === owner && row.state === "running") return undefined;
       const state = observedState(row, now);
-      return { state, fingerprint: row.request.fingerprint, payload: state === "unknown" ? null : row.payload };
+      return { state, fingerprint: row.fingerprint, payload: state === "unknown" ? null : row.payload };
     }
-    this.#rows.set(request.identity.id, {
-      request,
+    this.#rows.set(identity.id, {
+      scope: identity.scope,
+      atMostOnce: isAtMostOnce(request) ? identity : undefined,
+      fingerprint,
+      ttl,
       startedAt: now,
       owner,
       state: "running",
@@ -56,8 +65,9 @@ export class MemoryRecords implements RecordStore {
   async settle(attempt: Attempt, settlement: Settlement): Promise<boolean> {
     const row = this.#owned(attempt);
     const isRelease = settlement.state === "released";
-    if (row && (!isRelease || row.state === "running"))
-      this.#write(row, settlement, retentionOf(attempt.request, settlement));
+    if (row && (!isRelease || row.state === "running")) {
+      this.#write(attempt.request.identity.id, row, settlement, retentionOf(attempt.request, settlement));
+    }
     return isRelease || row !== undefined;
   }
 
@@ -76,7 +86,9 @@ export class MemoryRecords implements RecordStore {
     const scopes = new Map<string, ScopeStatus>();
     for (const row of this.#rows.values()) {
       if (isForgotten(row, now)) continue;
-      const { scope, state, startedAt } = inspected(row);
+      const { scope } = row;
+      const state = observedState(row, now);
+      const startedAt = dateOf(row.startedAt);
       const sum = scopes.get(scope) ?? {
         scope,
         running: 0,
@@ -99,7 +111,7 @@ export class MemoryRecords implements RecordStore {
 
   async inspect(id: string): Promise<InspectedRecord | undefined> {
     const row = this.#rows.get(id);
-    return row && !isForgotten(row, performance.now()) ? inspected(row) : undefined;
+    return row?.atMostOnce && !isForgotten(row, performance.now()) ? inspected(row, row.atMostOnce) : undefined;
   }
 
   async countUnknown(): Promise<Map<string, number>> {
@@ -126,7 +138,7 @@ export class MemoryRecords implements RecordStore {
     const row = this.#rows.get(id);
     if (row?.owner !== owner || observedState(row, performance.now()) !== "unknown") return false;
     row.owner = randomUUID();
-    this.#write(row, settlement, ttl);
+    this.#write(id, row, settlement, ttl);
     return true;
   }
 
@@ -137,14 +149,14 @@ export class MemoryRecords implements RecordStore {
 
   #atMostOnceRecords(olderThan: number): InspectedRecord[] {
     const latestStart = performance.now() - olderThan;
-    return [...this.#rows.values()]
-      .filter((row) => isAtMostOnce(row.request) && row.startedAt <= latestStart)
-      .map(inspected);
+    return [...this.#rows.values()].flatMap((row) =>
+      row.atMostOnce && row.startedAt <= latestStart ? inspected(row, row.atMostOnce) : [],
+    );
   }
 
-  #write(row: Row, { state, payload }: Settlement, ttl: number | null): void {
+  #write(id: string, row: Row, { state, payload }: Settlement, ttl: number | null): void {
     if (state === "released") {
-      this.#rows.delete(row.request.identity.id);
+      this.#rows.delete(id);
       return;
     }
     row.state = state;
@@ -153,34 +165,27 @@ export class MemoryRecords implements RecordStore {
   }
 }
 
-function observedState({ state, request, expiresAt }: Row, now: number): StoredRecord["state"] {
-  return state === "running" && isAtMostOnce(request) && expiresAt <= now ? "unknown" : state;
+function observedState({ state, atMostOnce, expiresAt }: Row, now: number): StoredRecord["state"] {
+  return state === "running" && atMostOnce && expiresAt <= now ? "unknown" : state;
 }
 
 /** A lease that ran out is kept for its ttl too, so that a slow owner can still complete it. */
-function isForgotten({ state, request, expiresAt }: Row, now: number): boolean {
+function isForgotten({ state, atMostOnce, ttl, expiresAt }: Row, now: number): boolean {
   if (state !== "running") return expiresAt <= now;
-  return !isAtMostOnce(request) && expiresAt + (request.ttl ?? Number.POSITIVE_INFINITY) <= now;
+  return !atMostOnce && expiresAt + (ttl ?? Number.POSITIVE_INFINITY) <= now;
 }
 
 function isReplaceable(row: Row, wanted: RecordRequest, now: number): boolean {
   if (row.expiresAt > now) return false;
-  return isForgotten(row, now) || (!isAtMostOnce(row.request) && row.request.fingerprint === wanted.fingerprint);
+  return isForgotten(row, now) || (!row.atMostOnce && row.fingerprint === wanted.fingerprint);
 }
 
-function inspected(row: Row): InspectedRecord {
-  const { id, space: namespace, tenant, scope, key } = row.request.identity;
+function inspected(row: Row, { id, space: namespace, tenant, scope, key }: Identity): InspectedRecord {
   const state = observedState(row, performance.now());
   const payload = state === "completed" ? null : row.payload;
-  return {
-    id,
-    owner: row.owner,
-    state,
-    namespace,
-    tenant,
-    scope,
-    key,
-    startedAt: new Date(performance.timeOrigin + row.startedAt),
-    payload,
-  };
+  return { id, owner: row.owner, state, namespace, tenant, scope, key, startedAt: dateOf(row.startedAt), payload };
+}
+
+function dateOf(moment: number): Date {
+  return new Date(performance.timeOrigin + moment);
 }
