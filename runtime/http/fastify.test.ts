@@ -45,6 +45,11 @@ const start: StartApp = async (script) => {
     return `{"data":${payload}}`;
   };
   app.post("/wrapped", { ...check("wrapped"), onSend }, handler());
+  const wrapSend = async (_request, reply) => {
+    const { send } = reply;
+    reply.send = (payload) => send.call(reply, { data: payload });
+  };
+  app.post("/enveloped", { ...check("enveloped"), onRequest: wrapSend }, handler());
   app.post("/sends", check("sends", { waitTimeout: "PT0S" }), async (request, reply) => {
     reply.send(prepareFastifyReply(reply, await script.handle(request.body)));
     if (request.headers["x-returns"]) return reply;
@@ -65,6 +70,12 @@ runBehaviourSuite("Fastify", start, (test, stage) => {
     const replay = await send("two");
     assertReplay(replay, first);
     assert.is(replay.headers["x-late"], "two");
+  });
+
+  test("nor is what a plugin's own reply.send does", async () => {
+    const first = await stage.client.send({ path: "/enveloped" });
+    assert.is(JSON.parse(first.text).data.run, 1);
+    assertReplay(await stage.client.send({ path: "/enveloped" }), first);
   });
 
   for (const sent of [{ path: "/sends" }, { path: "/sends", headers: { "x-returns": "1" } }, { path: "/hijacks" }]) {

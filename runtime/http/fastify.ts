@@ -1,6 +1,8 @@
 import { ConfigurationError } from "../errors.js";
+import { attach } from "../support/attach.js";
 import { HandlerRun } from "./handler-run.js";
 import { FastifyExchange, type FastifyReply, type FastifyRequest } from "./node/fastify-exchange.js";
+import { type FastifyRoute, routeOf } from "./node/fastify-route.js";
 import { planRoute, type RouteOptions } from "./route.js";
 import { serve } from "./serve.js";
 
@@ -12,7 +14,6 @@ export type IdempotentHook = (request: unknown, reply: unknown, done: (error?: E
 const IS_ANSWERED = Symbol("onceward.isAnswered");
 
 type Reply = FastifyReply & { [IS_ANSWERED]?: true };
-type Handler = (this: unknown, request: FastifyRequest, reply: Reply) => unknown;
 
 const watchedRoutes = new WeakSet<object>();
 
@@ -24,11 +25,9 @@ const watchedRoutes = new WeakSet<object>();
  */
 export function idempotent(options: RouteOptions): IdempotentHook {
   const plan = planRoute(options);
-  let routeKey: symbol | undefined;
   return (givenRequest, givenReply, done) => {
     const [request, reply] = [givenRequest as FastifyRequest, givenReply as Reply];
-    routeKey ??= findRouteKey(request);
-    watchRoute(Reflect.get(request, routeKey));
+    watchRoute(routeOf(request));
     const exchange = new FastifyExchange(request, reply, (run) => {
       watchReply(run, reply);
       run.run(done);
@@ -40,17 +39,14 @@ export function idempotent(options: RouteOptions): IdempotentHook {
 }
 
 /** No hook can run code round the handler, or see its promise. The route's own record holds the one way in. */
-function findRouteKey(request: object): symbol {
-  const key = Object.getOwnPropertySymbols(request).find(({ description }) => description === "fastify.context");
-  if (key) return key;
-  throw new ConfigurationError(['idempotent() from "onceward/fastify" must be a preHandler hook of Fastify 5.']);
-}
-
-function watchRoute(route: { handler: Handler }): void {
+function watchRoute(route: FastifyRoute | undefined): void {
+  if (!route) {
+    throw new ConfigurationError(['idempotent() from "onceward/fastify" must be a preHandler hook of Fastify 5.']);
+  }
   if (watchedRoutes.has(route)) return;
   watchedRoutes.add(route);
   const { handler } = route;
-  route.handler = function (request, reply) {
+  route.handler = function (request, reply: Reply) {
     const run = HandlerRun.of(request);
     if (!run) return handler.call(this, request, reply);
     const result = run.step(() => handler.call(this, request, reply));
@@ -61,11 +57,13 @@ function watchRoute(route: { handler: Handler }): void {
 /** Errors of hooks and handlers alike pass through `send`. */
 function watchReply(run: HandlerRun, reply: Reply): void {
   const { send } = reply;
-  reply.send = (payload) => {
-    reply[IS_ANSWERED] = true;
-    if (payload instanceof Error) run.fail(payload);
-    return send.call(reply, payload);
-  };
+  attach(reply, {
+    send(payload) {
+      reply[IS_ANSWERED] = true;
+      if (payload instanceof Error) run.fail(payload);
+      return send.call(reply, payload);
+    },
+  });
 }
 
 /** Fastify answers for an async handler that returns nothing, but not once the request has been aborted. */

@@ -2,6 +2,7 @@ import { currentContext } from "../context/context.js";
 import { CommitUnknownError, LimitExceededError, type TransactionTimeoutError } from "../errors.js";
 import type { Hold } from "../records/hold.js";
 import type { TransactionalRecords } from "../records/store.js";
+import { attach } from "../support/attach.js";
 import type { Database, Session, Statement } from "./database.js";
 import type { Frame } from "./frame.js";
 import { GuardedConnection } from "./guarded-connection.js";
@@ -27,9 +28,11 @@ export class LocalTransaction extends Transaction {
   ) {
     super(policy.name, policy.timeout);
     this.connection = new GuardedConnection(this, policy.database, session);
-    session.onLoss = (error) => {
-      for (const hold of this.#joinedHolds) hold.lose(error);
-    };
+    attach(session, {
+      onLoss: (error) => {
+        for (const hold of this.#joinedHolds) hold.lose(error);
+      },
+    });
   }
 
   /** The innermost frame on `database` round the running code. It may have closed. */

@@ -1,6 +1,7 @@
 import { subscribe } from "node:diagnostics_channel";
 import type { IncomingMessage } from "node:http";
 import { environmentOrUndefined } from "../../configuration/active.js";
+import { attach } from "../../support/attach.js";
 import { Collector } from "../collector.js";
 import { Refusal } from "../problems.js";
 
@@ -20,10 +21,12 @@ subscribe("http.server.request.start", (message) => {
   const limit = http.maxBodyBytes;
   const { push } = request;
   request[TAP] = { body, limit };
-  request.push = (chunk: Buffer | null, encoding) => {
-    if (Buffer.isBuffer(chunk) && body.length <= limit) body.add(chunk);
-    return push.call(request, chunk, encoding);
-  };
+  attach(request, {
+    push(chunk: Buffer | null, encoding) {
+      if (Buffer.isBuffer(chunk) && body.length <= limit) body.add(chunk);
+      return push.call(request, chunk, encoding);
+    },
+  });
 });
 
 /** The body so far, on an HTTP/1 server. Throws once it is over `maxBodyBytes`. */

@@ -5,6 +5,7 @@ import type { Answer } from "../exchange.js";
 import { HandlerRun } from "../handler-run.js";
 import { handlersHeaders, REPLAYED_HEADER, withoutBodyHeaders } from "../headers.js";
 import type { StoredResponse } from "../stored-response.js";
+import { routeOf } from "./fastify-route.js";
 import { HeldResponse } from "./held-response.js";
 import { NodeExchange, type ParsedRequest } from "./node-exchange.js";
 
@@ -41,12 +42,18 @@ export class FastifyExchange extends NodeExchange {
 
   protected write(response: StoredResponse): void {
     const { status, headers, body } = response;
-    if (headers[REPLAYED_HEADER]) {
+    if (headers[REPLAYED_HEADER] && this.#mayChange(response)) {
       const limits = { bytes: 2 * body.length + SPARE_BYTES, time: HOOK_TIME_MS };
       const held = new HeldResponse(this.outgoing, {}, limits, new HandlerRun({}, undefined));
       void held.ready.then((answer) => sendUnchanged(answer, response));
     }
     this.#send.call(this.#reply.code(status).headers(headers), body.length > 0 ? body : undefined);
+  }
+
+  /** Fastify itself only adds a content type where there is none. */
+  #mayChange({ headers }: StoredResponse): boolean {
+    const isOwnSend = this.#send === Object.getPrototypeOf(this.#reply).send;
+    return !isOwnSend || routeOf(this.request)?.onSend !== null || headers["content-type"] === undefined;
   }
 }
 

@@ -10,7 +10,8 @@ export class HangUp {
   hasHappened = false;
   readonly #response: ServerResponse;
   readonly #watched: EventEmitter;
-  readonly #onClose: () => void;
+  readonly #socket: Socket;
+  readonly #onHangUp: () => void;
   #hidden: Socket | undefined;
 
   constructor(response: ServerResponse, onHangUp: () => void) {
@@ -18,11 +19,8 @@ export class HangUp {
     const { httpVersionMajor, socket } = response.req;
     // A pipelined response hears nothing of a socket that it has not been given yet. HTTP/2 has none to detach.
     this.#watched = httpVersionMajor === 1 ? socket : response;
-    this.#onClose = () => {
-      this.hasHappened = true;
-      if (this.#watched === socket && !response.destroyed) this.#hide(socket);
-      onHangUp();
-    };
+    this.#socket = socket;
+    this.#onHangUp = onHangUp;
     if (response.destroyed || socket?.closed) queueMicrotask(this.#onClose);
     else this.#watched.prependListener("close", this.#onClose);
   }
@@ -39,6 +37,12 @@ export class HangUp {
     response.destroyed = true;
     response.emit("close");
   }
+
+  readonly #onClose = (): void => {
+    this.hasHappened = true;
+    if (this.#watched === this.#socket && !this.#response.destroyed) this.#hide(this.#socket);
+    this.#onHangUp();
+  };
 
   #hide(socket: Socket): void {
     this.#hidden = socket;

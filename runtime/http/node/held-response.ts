@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
+import { attach } from "../../support/attach.js";
 import { deferred } from "../../support/deferred.js";
 import { backgroundTimer, clearTimeout } from "../../support/time.js";
 import { Collector } from "../collector.js";
@@ -60,11 +61,13 @@ export class HeldResponse implements Answer {
     const { writeHead, flushHeaders, write, end, destroy } = writers;
     this.#original = { writeHead, flushHeaders, write, end, destroy };
     // They stay in place after `send`, since later middleware may have wrapped them in turn.
-    writers.writeHead = (...args) => (this.isHeld ? this.#writeHead(args) : writeHead.apply(response, args));
-    writers.flushHeaders = () => (this.isHeld ? this.#write([""]) : flushHeaders.call(response));
-    writers.write = (...args) => (this.isHeld ? this.#write(args) : write.apply(response, args));
-    writers.end = (...args) => (this.isHeld ? this.#end(args) : end.apply(response, args));
-    writers.destroy = (cause) => (this.isHeld ? this.#breakOff(cause) : destroy.call(response, cause));
+    attach(writers, {
+      writeHead: (...args) => (this.isHeld ? this.#writeHead(args) : writeHead.apply(response, args)),
+      flushHeaders: () => (this.isHeld ? this.#write([""]) : flushHeaders.call(response)),
+      write: (...args) => (this.isHeld ? this.#write(args) : write.apply(response, args)),
+      end: (...args) => (this.isHeld ? this.#end(args) : end.apply(response, args)),
+      destroy: (cause) => (this.isHeld ? this.#breakOff(cause) : destroy.call(response, cause)),
+    });
     (response as Holding)[HELD] = this;
     Object.defineProperty(response, "headersSent", HEADERS_SENT);
     Object.defineProperty(response, "writableEnded", WRITABLE_ENDED);

@@ -1,6 +1,7 @@
 import type { ResourcePolicy } from "../../configuration/settings.js";
 import { runDetached } from "../../context/context.js";
 import { LockTimeoutError } from "../../errors.js";
+import { attach } from "../../support/attach.js";
 import { MAX_TIMER_MS } from "../../support/time.js";
 import type { Reply, Session, Statement } from "../database.js";
 import { GuardedConnection } from "../guarded-connection.js";
@@ -30,7 +31,7 @@ export class Branch {
     this.#policy = policy;
     this.#preparedName = preparedName;
     this.connection = new GuardedConnection(transaction, site.database, () => runDetached(() => this.#open()));
-    this.connection.translateError = (error) => this.#translate(error);
+    attach(this.connection, { translateError: (error) => this.#translate(error) });
   }
 
   /** Sends one of the runtime's statements: with BEGIN, if it is the first. */

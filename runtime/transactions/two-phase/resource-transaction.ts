@@ -130,7 +130,7 @@ export class ResourceTransaction extends Transaction {
   }
 
   #propose(verdict: Proposal["verdict"], sites: readonly string[]): Promise<boolean> {
-    return this.protocol.log.decide({ ...this.label, verdict, sites });
+    return this.protocol.log.decide({ verdict, sites, ...this.label });
   }
 
   #end(): void {
