@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect } from "node:net";
+import { Readable } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import compression from "compression";
@@ -8,6 +9,7 @@ import multer from "multer";
 import { currentOperation, KeyConflictError, managedClient } from "onceward";
 import { idempotent } from "onceward/express";
 import * as assert from "uvu/assert";
+import { rejection } from "../../testing/expect.js";
 import { deferred } from "../support/deferred.js";
 import { BRIEF, PARSER_LIMIT, type StartApp } from "./suite/app.support.js";
 import { runBehaviourSuite } from "./suite/behaviour.support.js";
@@ -68,6 +70,40 @@ runBehaviourSuite("Express", start, (test, stage) => {
     assertReplay(await stage.client.send(zipped('{"b":2,"a":1}')), first);
     assertProblem(await stage.client.send(zipped(" ".repeat(stage.maxBytes + 1))), 413, "body-too-large");
   });
+
+  /** Pipes `parts` from a source that then fails. */
+  function failingPipe(parts: string[], onError) {
+    async function* failing() {
+      yield* parts;
+      await new Promise(setImmediate);
+      throw new Error("source failed");
+    }
+    return route((_request, response) =>
+      Readable.from(failing())
+        .on("error", () => onError(response))
+        .pipe(response),
+    );
+  }
+
+  test("a pipe that is simply ended when its source fails is not taken for whole", async () => {
+    const cutShort = failingPipe(["half"], (response) => response.end());
+    await rejection(stage.client.send(cutShort));
+    assertProblem(await stage.client.send(cutShort), 410, "replay-unavailable");
+    assert.is(stage.runs, 1);
+  });
+
+  for (const [name, parts, onError, expected] of [
+    ["before it began", [], (response) => response.status(404).end(), ""],
+    ["with a last chunk", ["half"], (response) => response.end(", sorry"), "half, sorry"],
+    ["with more writes", ["half"], (response) => response.write(", sorry", () => response.end()), "half, sorry"],
+  ] as const) {
+    test(`a handler's own answer to a source that failed is replayed: ${name}`, async () => {
+      const answered = failingPipe([...parts], onError);
+      const first = await stage.client.send(answered);
+      assert.is(first.text, expected);
+      assertReplay(await stage.client.send(answered), first);
+    });
+  }
 
   test("files count although a multipart parser has already taken them", async () => {
     const upload = (boundary, file) => stage.client.send({ ...multipart(boundary, file), path: "/upload-first" });

@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
+import type { Readable } from "node:stream";
 import { attach } from "../../support/attach.js";
 import { deferred } from "../../support/deferred.js";
 import { backgroundTimer, clearTimeout } from "../../support/time.js";
@@ -37,6 +38,8 @@ export class HeldResponse implements Answer {
   readonly #written = new Collector();
   readonly #ready = deferred<Answer>();
   readonly #finishListeners: number;
+  /** The stream that is piped into the response, until something else carries on after it. */
+  #source: Readable | undefined;
   #isStreamed = false;
   #isReady = false;
   #owesDrain = false;
@@ -56,6 +59,9 @@ export class HeldResponse implements Answer {
     this.#run = run;
     this.#finishListeners = response.listenerCount("finish");
     this.#hangUp = new HangUp(response, () => this.#onHangUp());
+    response.on("pipe", (source) => {
+      this.#source = source;
+    });
 
     const writers = response as unknown as Writers;
     const { writeHead, flushHeaders, write, end, destroy } = writers;
@@ -141,6 +147,7 @@ export class HeldResponse implements Answer {
 
   #write([chunk, encoding, callback = encoding]: unknown[]): boolean {
     if (this.isEnded || this.#breakage) return false;
+    if (this.#source?.errored) this.#source = undefined;
     // A writer may fill its buffer again as soon as it has been called back.
     this.#add(this.#written.length === 0 && chunk instanceof Uint8Array ? Buffer.from(chunk) : chunk, encoding);
     if (!this.#isStreamed && !this.#isReady) this.#after(this.#limits.time, () => this.#resolve());
@@ -159,7 +166,11 @@ export class HeldResponse implements Answer {
     const callback = args.find((argument) => typeof argument === "function");
     if (callback) this.#response.once("finish", callback as () => void);
     if (this.isEnded || this.#breakage) return this.#response;
-    this.#add(args[0] === callback ? "" : args[0] || "", args[1]);
+    const chunk = args[0] === callback ? "" : args[0] || "";
+    // Older NestJS, and many a handler, answer a source's error with a bare end(), which would pass off half as whole.
+    const isCutShort = this.#isStreamed && chunk === "" && this.#source?.errored && !this.#source.readableEnded;
+    if (isCutShort) return this.#breakOff(undefined);
+    this.#add(chunk, args[1]);
     this.isEnded = true;
     if (!this.#isReady) this.body = this.#written.bytes;
     this.#resolve();
