@@ -1,8 +1,12 @@
 const MAX_QUOTED_LENGTH = 80;
 
-/** A user's text, made fit for one line of a terminal. */
+/** Controls, line breaks, and the invisible characters that reorder or hide text. */
+const UNPRINTABLE = /[\p{C}\p{Zl}\p{Zp}]/gu;
+
+/** A user's text, made fit for one line of a terminal. The escapes are JSON's, so JSON stays JSON. */
 export function printable(text: string): string {
-  return text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(UNPRINTABLE, (character) => character.replace(/./gs, escaped));
 }
 
 /** A name or a piece of code, as a message shows it. */

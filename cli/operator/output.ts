@@ -1,23 +1,22 @@
-/** Controls, line breaks, and the invisible characters that reorder or hide text. */
-const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+import { printable } from "../../transformer/wording.js";
 
 type Cell = string | number | Date | undefined;
 
 export type Columns<Row> = Readonly<Record<string, (row: Row) => Cell>>;
 
-/** Keys and tenants come from clients, and must not be able to drive a terminal. */
-export function printable(text: string): string {
-  return text.replaceAll("\\", "\\\\").replaceAll(UNPRINTABLE, escaped);
+/** Keys and tenants come from clients. None may drive a terminal, or pass for the escaped form of another. */
+function literal(text: string): string {
+  return printable(text.replaceAll("\\", "\\\\"));
 }
 
 function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, (_name, each) => each ?? null).replaceAll(UNPRINTABLE, escaped));
+  console.log(printable(JSON.stringify(value, (_name, each) => each ?? null)));
 }
 
 /** Prints `sentence` for people, or else `data` for scripts. */
 export function printResult({ json }: { readonly json?: boolean }, data: object, sentence: string): void {
   if (json) printJson(data);
-  else console.log(printable(sentence));
+  else console.log(literal(sentence));
 }
 
 /** Prints a table for people, or else the rows for scripts. */
@@ -46,10 +45,5 @@ function table<Row>(rows: readonly Row[], columns: Columns<Row>): string {
 
 function textOf(cell: Cell): string {
   if (cell instanceof Date) return cell.toISOString().replace(/\.\d+/, "");
-  return typeof cell === "number" ? cell.toLocaleString("en") : printable(cell ?? "-");
-}
-
-/** As JSON escapes it. */
-function escaped(character: string): string {
-  return character.replaceAll(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return typeof cell === "number" ? cell.toLocaleString("en") : literal(cell ?? "-");
 }

@@ -59,7 +59,7 @@ export function requireRegistered(
 }
 
 /** The type of the options that `Register` declares, if it does. */
-export function registeredOptions(context: Context, { brand }: Annotation): ts.Type | undefined {
+function registeredOptions(context: Context, { brand }: Annotation): ts.Type | undefined {
   const { TypeFlags } = context.ts;
   const options = typeOfProperty(context, brand, "options");
   return options && options.flags & (TypeFlags.Unknown | TypeFlags.Any) ? undefined : options;

@@ -98,7 +98,7 @@ key("#order.id() + 9007199254740993", [Code.KeySyntax, "9007199254740993"]);
 key("#root.args[#order.count]", [Code.KeySyntax, "#order"]);
 key("   ", [Code.KeySyntax, " "]);
 key(`${"(".repeat(400)}#order${")".repeat(400)}`, [Code.KeySyntax, `${"(".repeat(400)}#order${")".repeat(400)}`]);
-key("#order.id() \u001b", [Code.KeySyntax, "\\u001b", "Expected an operator, such as '+', but found '\\u{1b}'."]);
+key("#order.id() \u001b", [Code.KeySyntax, "\\u001b", "Expected an operator, such as '+', but found '\\u001b'."]);
 
 const FIX =
   "are not supported in a key. Compute the value in TypeScript, and pass it as a parameter or return it from a method.";
