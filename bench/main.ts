@@ -29,7 +29,16 @@ const SUITES: Record<string, Suite> = {
 };
 
 /** Sized as for production. The defaults are for a far smaller machine, and would checkpoint every few seconds. */
-const SERVER_SETTINGS = { shared_buffers: "2GB", max_wal_size: "8GB" };
+const SERVER_SETTINGS = { shared_buffers: "2GB", min_wal_size: "2GB", max_wal_size: "8GB" };
+const WAL_SEGMENTS = 128;
+
+/** A server that has run for a while reuses its WAL files. A new one stops to create each, as it first needs it. */
+async function createWalSegments({ url }: Cluster): Promise<void> {
+  for (let segment = 0; segment < WAL_SEGMENTS; segment++) {
+    await query(url, "select pg_logical_emit_message(true, '', ''), pg_switch_wal()");
+  }
+  await query(url, "checkpoint");
+}
 
 async function main(): Promise<void> {
   const { values, positionals } = parseArgs({
@@ -41,6 +50,7 @@ async function main(): Promise<void> {
 
   const cluster = await Cluster.start({ settings: SERVER_SETTINGS });
   try {
+    await createWalSegments(cluster);
     const [{ server_version }] = await query(cluster.url, "show server_version");
     const machine =
       `${cpus().length} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB, ` +

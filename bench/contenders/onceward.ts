@@ -29,6 +29,11 @@ export const inMemory: Contender = async (_setup, work) => {
   return (id) => payments.settle({ id });
 };
 
+export const plainFunction: Contender = async ({ url }, work) => {
+  const runtime = await configure({ store: postgres({ connectionString: url }) });
+  return (key) => runtime.execute({ scope: "settle", key, ttl: "PT24H", codec: "json" }, work);
+};
+
 export const deduplicated: Contender = async ({ url, argumentBytes = 1000, isInMemory }, work) => {
   await configure({ store: isInMemory ? memory() : postgres({ connectionString: url }) });
   const payments = new Payments(work);

@@ -6,6 +6,8 @@ import type { Call } from "./contender.js";
 export type Load =
   /** Calls per second, each caller starting its next call when its last has ended. */
   | { readonly kind: "first" | "replay"; readonly callers: number }
+  /** The same, where that share of the calls are replays, at random, and the rest are first calls. */
+  | { readonly kind: "mixed"; readonly callers: number; readonly replayShare: number }
   /** Milliseconds until all duplicates of one slow call are answered. */
   | { readonly kind: "burst"; readonly callers: number; readonly bodyMs: number }
   /** The 99th percentile of first calls' latency in milliseconds, counted from when each was due. */
@@ -32,12 +34,20 @@ export class Driver {
   async measure(load: Load): Promise<number> {
     if (load.kind === "burst") return await this.#burst(load.callers, load.bodyMs);
     if (load.kind === "steady") return await this.#steady(load.perSecond);
-    const nextKey = load.kind === "first" ? randomUUID : await this.#cycleOfUsedKeys(load.callers);
+    const replayShare = load.kind === "mixed" ? load.replayShare : Number(load.kind === "replay");
+    const nextUsedKey = replayShare > 0 ? await this.#cycleOfUsedKeys(load.callers) : undefined;
+    let newKeys = 0;
+    const nextKey = (): string => {
+      if (nextUsedKey && Math.random() < replayShare) return nextUsedKey();
+      newKeys++;
+      return randomUUID();
+    };
     await this.#closedLoop(load.callers, WARM_UP_MS, nextKey);
 
+    newKeys = 0;
     const runsBefore = this.#body.runs;
     const { calls, ms } = await this.#closedLoop(load.callers, ROUND_MS, nextKey);
-    this.#expectRuns(runsBefore, load.kind === "first" ? calls : 0);
+    this.#expectRuns(runsBefore, newKeys);
     return (calls * 1000) / ms;
   }
 
