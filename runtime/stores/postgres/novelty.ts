@@ -11,6 +11,10 @@ export class Novelty {
     return this.#balance > 0;
   }
 
+  reset(): void {
+    this.#balance = 0;
+  }
+
   note(newKeys: number, duplicates: number): void {
     this.#balance = Math.max(-MEMORY, Math.min(MEMORY, this.#balance + newKeys - DUPLICATE_WEIGHT * duplicates));
   }

@@ -104,25 +104,24 @@ export class PostgresRecords implements RecordStore {
   }
 
   async #claimNew(attempts: Attempt[]): Promise<(Answer | Promise<Answer>)[]> {
-    let taken = 0;
     try {
       const { tag } = await this.#database.execute(this.#statements.claimNew(attempts));
-      taken = Number(tag.slice("INSERT 0 ".length));
-    } finally {
-      // A failure counts too: a database that has turned read-only can still replay, through `claim`.
-      this.#novelty.note(taken, attempts.length - taken);
+      // Some key was not new. `claim` answers for it, and knows the others by their owners.
+      if (tag !== `INSERT 0 ${attempts.length}`) return await this.#claimAll(attempts, true);
+    } catch (error) {
+      // A database that has turned read-only can still replay, but only through `claim`.
+      this.#novelty.reset();
+      throw error;
     }
-    // `claim` knows the keys that were just taken by their owners.
-    return taken === attempts.length ? attempts.map(() => undefined) : await this.#claimAll(attempts, true);
+    this.#novelty.note(attempts.length, 0);
+    return attempts.map(() => undefined);
   }
 
   async #claimAll(attempts: Attempt[], isFirstLook: boolean): Promise<(Answer | Promise<Answer>)[]> {
     const { rows } = await this.#database.execute(this.#statements.claim(attempts));
-    const taken = rows.reduce((count, [, state]) => count + Number(state === null), 0);
-    this.#novelty.note(taken, rows.length - taken);
     const rowsById = new Map<unknown, Reply["rows"][number]>();
     for (const row of rows) rowsById.set(row[0], row);
-    return attempts.map((attempt) => {
+    const answers = attempts.map((attempt) => {
       const row = rowsById.get(attempt.request.identity.id);
       // The record changed under the statement. A second look usually finds it settled, or at least shows it.
       if (!row) return isFirstLook ? this.#secondLooks.add(attempt) : UNSEEN_CLAIM;
@@ -130,6 +129,9 @@ export class PostgresRecords implements RecordStore {
       if (payload === WITHHELD) return this.#largeReplays.add(attempt);
       return state === null || owner === attempt.owner ? undefined : toStoredRecord(row);
     });
+    const taken = answers.filter((answer) => answer === undefined).length;
+    this.#novelty.note(taken, answers.length - taken);
+    return answers;
   }
 
   async #renewAll(attempts: Attempt[]): Promise<boolean[]> {

@@ -247,7 +247,7 @@ test("a database that turns read-only still replays, and runs nothing new", asyn
   equal(calls.runs, 1);
 });
 
-test("a database that turns read-only amid new keys soon replays again", async () => {
+test("a database that turns read-only amid new keys replays again after one refusal", async () => {
   await withStores(1, async (records) => {
     const done = attempt(randomUUID());
     await records.claim(done);
@@ -258,7 +258,7 @@ test("a database that turns read-only amid new keys soon replays again", async (
     await query(cluster.url, "select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = $1", [name]);
     const replay = () => records.claim(attempt(done.request.identity.id)).catch((error) => error);
     ok((await replay()) instanceof StoreUnavailableError);
-    await eventually(async () => (await replay()).state === "completed");
+    equal((await replay()).state, "completed");
   });
 });
 
