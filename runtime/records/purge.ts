@@ -5,8 +5,8 @@ import type { RecordStore } from "./store.js";
 const PURGE_BATCH = 500;
 
 const IDLE_PAUSE_MS = 5000;
-/** Behind a backlog the purge rests four times as long as it works, so it slows down when the database is busy. */
-const REST_PER_WORK = 4;
+/** Behind a backlog the purge rests seven times as long as it works, so it slows down when the database is busy. */
+const REST_PER_WORK = 7;
 
 export function startPurge(store: RecordStore): BackgroundJob {
   return new BackgroundJob("The purge of expired records", IDLE_PAUSE_MS, async () => {
