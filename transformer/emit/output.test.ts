@@ -112,6 +112,14 @@ test("an endpoint's annotation is replaced in place, and Nest's decorators and m
   }
 });
 
+test("a key is lowered with the rest of its file", () => {
+  const source = `import { Idempotent } from "onceward";
+export class Orders { @Idempotent({ key: "#order?.id ?: 'none'" }) async settle(order?: { id: string }) {} }`;
+  const compiled = (target) => build({ "orders.ts": source }, { target }).outputs["orders.js"];
+  assert.match(compiled("es2020"), /order\?\.id/);
+  assert.doesNotMatch(compiled("es2019"), /\?[.?]/);
+});
+
 test("declarations and comments are as they would be with no annotation", () => {
   const bare = ORDERS.replace(/@(Idempotent|Deduplicated|\w+Transaction|IdempotencyKey)\b(\(\{.*?\}\))?/g, "");
   assert.equal(outputs["orders.d.ts"], build({ "orders.ts": bare }, { declaration: true }).outputs["orders.d.ts"]);

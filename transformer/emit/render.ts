@@ -25,9 +25,11 @@ export interface Wrapper {
   /** The module-level constant that the wrapper calls. Its value is a call with plain data, which needs no compiling. */
   readonly name: string;
   readonly value: string;
-  /** `before + body + after` is the method's new body. */
-  readonly before: string;
-  readonly after: string;
+  /** The call's first argument. */
+  readonly input: string;
+  /** `open + body + close` is its second: the function that runs the body. */
+  readonly open: string;
+  readonly close: string;
 }
 
 interface RenderOptions {
@@ -66,10 +68,16 @@ export function printConstant({ name, value }: Wrapper): string {
   return `const ${name} = ${value};`;
 }
 
+/** The text that goes before a method's body, and the text that goes after it. */
+export function printSurroundings({ name, input, open, close }: Wrapper): [before: string, after: string] {
+  return [`{ return ${name}(${input}, ${open}`, `${close}); }`];
+}
+
 /** The generated code of one method, for people to read. */
 export function printMethod({ method: { node }, replace, wrapper }: RenderedMethod): string {
   const parameters = node.parameters.map(({ dotDotDotToken, name }) => (dotDotDotToken ? "..." : "") + name.getText());
-  const body = `${wrapper?.before ?? ""}{ /* the body */ }${wrapper?.after ?? ""}`;
+  const [before, after] = wrapper ? printSurroundings(wrapper) : ["", ""];
+  const body = `${before}{ /* the body */ }${after}`;
   const method = `${node.name.getText()}(${parameters.join(", ")}) ${body}`;
   return [wrapper && printConstant(wrapper), replace && `@${replace.expression}`, method].filter(Boolean).join("\n");
 }
@@ -93,12 +101,7 @@ function renderMethod(
   const staysSynchronous = lowersAsync === true && !hasModifier(ts, node, ts.ModifierFlags.Async);
   const [open, close] = renderBodyFunction(ts, method, staysSynchronous, `${prefix}_resolve`);
   const input = key?.code ?? (plan.deduplicated ? "arguments" : "undefined");
-  const wrapper = {
-    name: `${prefix}_${index}`,
-    value: `${prefix}.method(${printData(plan)})`,
-    before: `{ return ${prefix}_${index}(${input}, ${open}`,
-    after: `${close}); }`,
-  };
+  const wrapper = { name: `${prefix}_${index}`, value: `${prefix}.method(${printData(plan)})`, input, open, close };
   return { method, erase, replace, wrapper };
 }
 
@@ -108,7 +111,7 @@ function renderBodyFunction(
   { node, reassigned }: AnnotatedMethod,
   staysSynchronous: boolean,
   resolve: string,
-) {
+): [open: string, close: string] {
   const copies = new Map(reassigned.map((name) => [name, name]));
   const rest = node.parameters.find(({ dotDotDotToken }) => dotDotDotToken)?.name;
   if (rest && ts.isIdentifier(rest)) copies.set(rest.text, `[...${rest.text}]`);

@@ -3,7 +3,7 @@ import type ts from "typescript";
 import type { FileAnalysis } from "../analysis/analyze.js";
 import type { Compiler } from "../compiler.js";
 import { realParameters } from "../parameters.js";
-import { printConstant, render } from "./render.js";
+import { printConstant, printSurroundings, render } from "./render.js";
 
 export interface EmittedText {
   /** Still TypeScript, with every line where it was. */
@@ -34,8 +34,9 @@ export function emitText(ts: Compiler, analysis: FileAnalysis): EmittedText | un
     // A compiler with no checker would put the decorator that shares this type's name into the method's metadata.
     if (keyType) overwrite(keyType, "string");
     if (wrapper) {
-      text.appendLeft(method.node.body.getStart(file), wrapper.before);
-      text.prependRight(method.node.body.end, wrapper.after);
+      const [before, after] = printSurroundings(wrapper);
+      text.appendLeft(method.node.body.getStart(file), before);
+      text.prependRight(method.node.body.end, after);
     }
   }
   const map = text.generateMap({ source: file.fileName, includeContent: true, hires: "boundary" });

@@ -1,17 +1,20 @@
 import type ts from "typescript";
 import { analyze } from "../analysis/analyze.js";
+import type { AnnotatedMethod } from "../analysis/method.js";
 import type { Compiler } from "../compiler.js";
-import { type RenderedMethod, type Rendering, render, type Wrapper } from "./render.js";
+import { type Rendering, render, type Wrapper } from "./render.js";
+import { Snippets } from "./snippets.js";
 
 /** Applies the rendering to the syntax tree. It must be the first of the `before` transformers. */
 export function treeEmitter(ts: Compiler, program: ts.Program): ts.TransformerFactory<ts.SourceFile> {
+  const snippets = new Snippets(ts);
   return (context) => (file) => {
     const lowersAsync = file.languageVersion < ts.ScriptTarget.ES2017;
     const rendering = render(ts, analyze(ts, program, file), {
       lowersAsync,
       isCommonJs: isCommonJs(ts, program, file),
     });
-    return rendering ? applyRendering(ts, context, file, rendering) : file;
+    return rendering ? applyRendering(ts, context, snippets, file, rendering) : file;
   };
 }
 
@@ -25,29 +28,22 @@ function isCommonJs({ ModuleKind }: Compiler, program: ts.Program, file: ts.Sour
 function applyRendering(
   ts: Compiler,
   context: ts.TransformationContext,
+  snippets: Snippets,
   file: ts.SourceFile,
   { header, headerIndex, methods }: Rendering,
 ): ts.SourceFile {
   const { factory } = context;
-  const snippets = methods.flatMap(({ replace, wrapper }) => [
-    replace ? `${replace.expression};` : ";",
-    wrapper ? `${wrapper.before}{}${wrapper.after}` : ";",
-  ]);
-  const parsed = parseDetached(ts, [...header, ...snippets].join(""));
   const changes = new Map<ts.Node, (visited: ts.Node) => ts.Node | undefined>();
-  for (const [index, rendered] of methods.entries()) {
-    const [replacement, wrapper] = parsed.slice(header.length + 2 * index, header.length + 2 * index + 2);
-    for (const node of rendered.erase) changes.set(node, () => undefined);
-    if (rendered.replace) {
-      const { decorator } = rendered.replace;
-      changes.set(decorator, () =>
-        factory.updateDecorator(decorator, (replacement as ts.ExpressionStatement).expression),
-      );
+  for (const { method, erase, replace, wrapper } of methods) {
+    for (const node of erase) changes.set(node, () => undefined);
+    if (replace) {
+      const { decorator, expression } = replace;
+      changes.set(decorator, () => factory.updateDecorator(decorator, snippets.verbatim(expression)));
     }
-    if (rendered.wrapper) changes.set(rendered.method.node.body, (body) => wrap(wrapper as ts.Block, body, rendered));
+    if (wrapper) changes.set(method.node.body, (body) => wrap(wrapper, body, method));
   }
 
-  function wrap(wrapper: ts.Block, body: ts.Node, { method }: RenderedMethod): ts.Node {
+  function wrap({ name, input, open, close }: Wrapper, body: ts.Node, method: AnnotatedMethod): ts.Node {
     const isPlaceholder = (node: ts.Node) => ts.isBlock(node) && node.statements.length === 0;
     const fill = (node: ts.Node): ts.Node => {
       if (isPlaceholder(node)) return body;
@@ -55,12 +51,14 @@ function applyRendering(
       // The body's function inherits what the checker noted about the method, such as its use of `arguments`.
       return ts.isArrowFunction(node) && isPlaceholder(node.body) ? ts.setOriginalNode(filled, method.node) : filled;
     };
-    const { name } = method.node;
-    const range = { pos: name.getStart(file), end: name.end };
-    return factory.createBlock(
-      wrapper.statements.map((node) => ts.setSourceMapRange(fill(node) as ts.Statement, range)),
-      true,
-    );
+    // A key may use `?.` and `??`, which the compiler must see to lower them.
+    const isLowered = file.languageVersion < ts.ScriptTarget.ES2020;
+    const call = factory.createCallExpression(factory.createIdentifier(name), undefined, [
+      isLowered ? snippets.expression(input) : snippets.verbatim(input),
+      fill(snippets.sharedExpression(`${open}{}${close}`)) as ts.Expression,
+    ]);
+    const range = { pos: method.node.name.getStart(file), end: method.node.name.end };
+    return factory.createBlock([ts.setSourceMapRange(factory.createReturnStatement(call), range)], true);
   }
 
   const onTheWay = new Set<ts.Node>();
@@ -74,31 +72,17 @@ function applyRendering(
     return change ? change(visited) : visited;
   };
   const statements = ts.visitNodes(file.statements, visit, ts.isStatement);
-  const constants = methods.flatMap(({ wrapper }) => (wrapper ? constantOf(ts, wrapper) : []));
-  const withHeader = statements.toSpliced(headerIndex, 0, ...parsed.slice(0, header.length), ...constants);
+  const constants = methods.flatMap(({ wrapper }) =>
+    wrapper ? constantOf(ts, wrapper.name, snippets.verbatim(wrapper.value)) : [],
+  );
+  const withHeader = statements.toSpliced(headerIndex, 0, ...snippets.statements(header.join("")), ...constants);
   return factory.updateSourceFile(file, ts.setTextRange(factory.createNodeArray(withHeader), file.statements));
 }
 
-/**
- * The printer writes an identifier as it is, so this one carries the whole value. As a tree, the plans would be most
- * of the generated nodes, and every pass of the compiler would walk them.
- */
-function constantOf({ factory, NodeFlags }: Compiler, { name, value }: Wrapper): ts.Statement {
-  const declaration = factory.createVariableDeclaration(name, undefined, undefined, factory.createIdentifier(value));
+function constantOf({ factory, NodeFlags }: Compiler, name: string, value: ts.Expression): ts.Statement {
+  const declaration = factory.createVariableDeclaration(name, undefined, undefined, value);
   return factory.createVariableStatement(
     undefined,
     factory.createVariableDeclarationList([declaration], NodeFlags.Const),
   );
-}
-
-/** Statements with no position, so that the printer takes neither text nor comments for them from the user's file. */
-function parseDetached(ts: Compiler, text: string): readonly ts.Statement[] {
-  const nowhere = { pos: -1, end: -1 };
-  const detach = (node: ts.Node): undefined => {
-    (ts.setTextRange(node, nowhere) as { flags: ts.NodeFlags }).flags |= ts.NodeFlags.Synthesized;
-    ts.forEachChild(node, detach, (list) => void ts.setTextRange(list, nowhere).forEach(detach));
-  };
-  const { statements } = ts.createSourceFile("generated.ts", text, ts.ScriptTarget.Latest);
-  statements.forEach(detach);
-  return statements;
 }
