@@ -25,13 +25,9 @@ export const largeTable: Suite = async (bench) => {
   for (const kind of KINDS) {
     const before = await countExpired();
     const { large, empty } = await arena.race({ kind, callers: 64 });
-    table.push([
-      KIND_LABELS[kind],
-      large,
-      empty,
-      large.over(empty).times,
-      (before - (await countExpired())).toLocaleString("en"),
-    ]);
+    const purged = before - (await countExpired());
+    if (purged === 0) throw new Error("The purge did not run during the measurement.");
+    table.push([KIND_LABELS[kind], large, empty, large.over(empty).times, purged.toLocaleString("en")]);
   }
   return { table };
 };

@@ -9,10 +9,15 @@ const IDLE_PAUSE_MS = 5000;
 const REST_PER_WORK = 7;
 
 export function startPurge(store: RecordStore): BackgroundJob {
+  let lastWork = 0;
   return new BackgroundJob("The purge of expired records", IDLE_PAUSE_MS, async () => {
     const startedAt = performance.now();
     const hasBacklog = (await store.purge(PURGE_BATCH)) === PURGE_BATCH;
-    return hasBacklog ? (performance.now() - startedAt) * REST_PER_WORK : IDLE_PAUSE_MS;
+    const work = performance.now() - startedAt;
+    // One long batch may only mean that this process was frozen meanwhile.
+    const rest = Math.min(work, lastWork) * REST_PER_WORK;
+    lastWork = work;
+    return hasBacklog ? rest : IDLE_PAUSE_MS;
   });
 }
 
