@@ -13,7 +13,8 @@ export const powertools: Suite = async (bench) => {
     await using arena = await Arena.open(bench, entries, { redisPort: redis.port });
     for (const callers of callerCounts) {
       for (const kind of KINDS) {
-        const hasFloor = kind === "first" || floor === "floor#inMemory";
+        // The floor on PostgreSQL is made for full batches of first calls.
+        const hasFloor = floor === "floor#inMemory" || (kind === "first" && callers > 1);
         const rates = await arena.race({ kind, callers }, hasFloor ? undefined : ["ours", "theirs"]);
         table.push([
           `${KIND_LABELS[kind]}, ${callersLabel(callers)}, ${stores}`,
