@@ -131,6 +131,7 @@ test("the advice fits the compiler and the tools", () => {
     "pnpm add -D typescript@6 ts-patch@3",
     "pnpm exec ts-patch install",
     '"prepare": "ts-patch install -s"',
+    "npm pkg delete scripts.prepare",
     String.raw`"transform": { "\\.[cm]?tsx?$": "onceward/jest" },`,
     String.raw`"moduleNameMapper": { "^(\\..*)\\.js$": "$1" }`,
   ]);

@@ -52,6 +52,10 @@ export function adviceFor(toolchain: Toolchain, project: string, hasReferences: 
     steps.push(
       ['For "nest build" and "nest start", on the default tsc builder, patch the compiler:', `${run} ts-patch install`],
       ["To keep it patched, add this to the scripts in package.json:", '"prepare": "ts-patch install -s"'],
+      [
+        "That script fails where ts-patch is left out, so a production image first needs:",
+        "npm pkg delete scripts.prepare",
+      ],
     );
   } else if (patches) {
     steps.push([
