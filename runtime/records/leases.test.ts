@@ -55,17 +55,20 @@ for (const method of ["idempotent", "deduplicated"] as const) {
     });
   }
 
-  scenario(`${method}: a lost reply to a batch of new keys changes nothing`, "PT2M", async () => {
-    const calls = new Calls();
-    await calls[method]("makes new keys the rule");
-    const lost = proxy.loseReplyTo(/claim new/);
-    const keys = Array.from({ length: 10 }, (_, index) => `${index}`);
-    for (const _round of ["first", "replay"]) {
-      equal(new Set(await Promise.all(keys.map((key) => calls[method](key)))), new Set(["result"]));
-    }
-    await lost;
-    equal(calls.runs, 11);
-  });
+  // The first of a burst goes alone, and the rest as arrays.
+  for (const statement of [/claim new/, /claim new.*unnest/s]) {
+    scenario(`${method}: amid new keys, a lost reply to ${statement} changes nothing`, "PT2M", async () => {
+      const calls = new Calls();
+      await calls[method]("makes new keys the rule");
+      const lost = proxy.loseReplyTo(statement);
+      const keys = Array.from({ length: 10 }, (_, index) => `${index}`);
+      for (const _round of ["first", "replay"]) {
+        equal(new Set(await Promise.all(keys.map((key) => calls[method](key)))), new Set(["result"]));
+      }
+      await lost;
+      equal(calls.runs, 11);
+    });
+  }
 
   scenario(`${method}: the body does not run while the store is away`, "PT2M", async () => {
     const calls = new Calls();
