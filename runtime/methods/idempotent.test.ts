@@ -186,6 +186,7 @@ for (const [name, createStore] of Object.entries(STORES)) {
       ["json", { at: new Date(0) }, /\["at"\] is an instance of Date/],
       ["structured", [() => {}], /\[0\] is a function/],
       ["json", "x".repeat(4 * MIB - 1), /over maxResultBytes \(4194304\)/],
+      ["json", "€".repeat(Math.ceil((4 * MIB) / 3)), /over maxResultBytes \(4194304\)/],
       ["unwritable", "a", /The body ran/],
       ["malformed", "a", /well-formed/],
     ] as const;
@@ -198,6 +199,14 @@ for (const [name, createStore] of Object.entries(STORES)) {
       match(warning.message, reason);
       await rejection(runtime.execute(options, mustNotRun), ReplayUnavailableError);
     }
+  });
+
+  it("keeps text of three bytes a character whole, when results are recorded together", async () => {
+    const results = Array.from({ length: 8 }, (_, index) => "€".repeat(500 + index));
+    const prefix = new Calls().key;
+    await Promise.all(results.map((result, index) => new Calls(() => result).idempotent(prefix + index)));
+    const replays = results.map((_, index) => new Calls(mustNotRun).idempotent(prefix + index));
+    equal(await Promise.all(replays), results);
   });
 
   it("keeps a result of exactly maxResultBytes", async () => {
