@@ -1,7 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { performance } from "node:perf_hooks";
 import type { Content } from "../../codecs/content.js";
 import type { Identity } from "../../records/identity.js";
+import { ownerToken } from "../../records/owner-token.js";
 import {
   type Attempt,
   type InspectedRecord,
@@ -137,7 +137,7 @@ export class MemoryRecords implements RecordStore {
   async reconcile(id: string, owner: string, settlement: Settlement, ttl: number | null): Promise<boolean> {
     const row = this.#rows.get(id);
     if (row?.owner !== owner || observedState(row, performance.now()) !== "unknown") return false;
-    row.owner = randomUUID();
+    row.owner = ownerToken();
     this.#write(id, row, settlement, ttl);
     return true;
   }

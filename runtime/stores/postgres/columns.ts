@@ -47,8 +47,8 @@ export function bytes(payload: Content | null): Buffer | null {
   return payload === null ? null : toBuffer(payload);
 }
 
-export function ownersIn({ rows }: Reply): unknown[] {
-  return rows.map(([owner]) => owner);
+export function ownersIn({ rows }: Reply): Set<unknown> {
+  return new Set(rows.map(([owner]) => owner));
 }
 
 export function toStoredRecord([, state, , fingerprint = null, payload]: Reply["rows"][number]): StoredRecord {

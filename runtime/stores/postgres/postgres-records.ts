@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { ownerToken } from "../../records/owner-token.js";
 import {
   type Attempt,
   type InspectedRecord,
@@ -99,7 +99,7 @@ export class PostgresRecords implements RecordStore {
   }
 
   async reconcile(id: string, owner: string, { state, payload }: Settlement, ttl: number | null): Promise<boolean> {
-    const values = [id, owner, randomUUID(), state, numeral(ttl), bytes(payload)];
+    const values = [id, owner, ownerToken(), state, numeral(ttl), bytes(payload)];
     return (await this.#call("reconcile($1, $2, $3, $4, $5, $6)", values))[0]?.[0] === "t";
   }
 
@@ -136,7 +136,7 @@ export class PostgresRecords implements RecordStore {
 
   async #renewAll(attempts: Attempt[]): Promise<boolean[]> {
     const renewed = ownersIn(await this.#database.execute(this.#statements.renew(attempts)));
-    return attempts.map(({ owner }) => renewed.includes(owner));
+    return attempts.map(({ owner }) => renewed.has(owner));
   }
 
   async #releaseAll(attempts: Attempt[]): Promise<boolean[]> {
@@ -146,7 +146,7 @@ export class PostgresRecords implements RecordStore {
 
   async #completeAll(completions: Completion[]): Promise<boolean[]> {
     const shutOut = ownersIn(await this.#database.execute(this.#statements.complete(completions)));
-    return completions.map(({ owner }) => !shutOut.includes(owner));
+    return completions.map(({ owner }) => !shutOut.has(owner));
   }
 
   async #call(call: string, values: Statement["values"]): Promise<Reply["rows"]> {

@@ -86,6 +86,6 @@ export class PostgresTransactionalRecords implements TransactionalRecords {
       isFrequent: true,
     });
     const staked = ownersIn(reply);
-    return stakings.map(({ owner }) => staked.includes(owner));
+    return stakings.map(({ owner }) => staked.has(owner));
   }
 }
