@@ -1,8 +1,8 @@
 /** `npm run bench -- [--rounds N] [--publish] [suite...]`. With --publish it rewrites the tables in the docs. */
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
-import { Cluster } from "../testing/cluster.js";
-import { query } from "../testing/database.js";
+import { Cluster } from "../test/harness/cluster.js";
+import { query } from "../test/harness/database.js";
 import { markdownTable, publish, publishText } from "./harness/publish.js";
 import type { Suite } from "./harness/suite.js";
 import { build } from "./suites/build.js";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { test } from "uvu";
-import { type Files, Project, tsconfig } from "../testing/project.js";
+import { type Files, Project, tsconfig } from "../test/harness/project.js";
 
 const config = (options = {}, rest = {}) => tsconfig({ types: [], lib: ["es2022"], ...options }, rest);
 const orders = ({

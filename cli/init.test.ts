@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import ts from "typescript";
 import { test } from "uvu";
-import { PLUGIN, Project, tsconfig } from "../testing/project.js";
+import { PLUGIN, Project, tsconfig } from "../test/harness/project.js";
 import { Configs } from "../transformer/workspace/configs.js";
 import { addEntry } from "./init/add-entry.js";
 import { adviceFor } from "./init/advice.js";

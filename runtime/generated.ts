@@ -1,2 +1,2 @@
 /** What the transformer's output imports. It is not for applications to call. */
-export { method } from "./methods/method.js";
+export { method } from "./operations/method.js";

@@ -1,5 +1,5 @@
 import type { Kysely } from "kysely";
-import { query } from "../../testing/database.js";
+import { query } from "../../test/harness/database.js";
 
 export interface Shop {
   invoice: { order_id: string };

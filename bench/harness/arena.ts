@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
-import type { Cluster } from "../../testing/cluster.js";
-import { freshDatabase, query } from "../../testing/database.js";
+import type { Cluster } from "../../test/harness/cluster.js";
+import { freshDatabase, query } from "../../test/harness/database.js";
 import type { Setup } from "./contender.js";
 import type { Load } from "./loads.js";
 import { Samples } from "./samples.js";

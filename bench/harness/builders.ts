@@ -2,7 +2,7 @@ import { on } from "node:events";
 import { createInterface } from "node:readline";
 import { setImmediate } from "node:timers/promises";
 import onceward from "onceward/unplugin";
-import { Project } from "../../testing/project.js";
+import { Project } from "../../test/harness/project.js";
 import { generatedApp, service } from "./generated-app.js";
 
 /** One way to build an application, with the plugin or without. */

@@ -1,4 +1,4 @@
-import { type Files, Project, tsconfig } from "../../testing/project.js";
+import { type Files, Project, tsconfig } from "../../test/harness/project.js";
 
 /** A service with three methods. Each `revision` has another body, and the same declarations. */
 export function service(index: number, { isAnnotated = true, revision = 0 } = {}): Files {

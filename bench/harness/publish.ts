@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "../../testing/paths.js";
+import { ROOT } from "../../test/harness/paths.js";
 import { drawCharts } from "./chart.js";
 import type { Report } from "./suite.js";
 

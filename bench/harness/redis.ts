@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { freePort } from "../../testing/cluster.js";
-import { findProgram } from "../../testing/programs.js";
+import { freePort } from "../../test/harness/cluster.js";
+import { findProgram } from "../../test/harness/programs.js";
 
 /** A throwaway Redis on loopback. It writes nothing to disk, which is its fastest setting. */
 export async function startRedis(): Promise<{ port: number } & AsyncDisposable> {

@@ -1,4 +1,4 @@
-import type { Cluster } from "../../testing/cluster.js";
+import type { Cluster } from "../../test/harness/cluster.js";
 
 export interface Bench {
   /** The one PostgreSQL server, which flushes every commit. */

@@ -1,4 +1,4 @@
-import { freshDatabase, query } from "../../testing/database.js";
+import { freshDatabase, query } from "../../test/harness/database.js";
 import { Arena } from "../harness/arena.js";
 import { KIND_LABELS, KINDS, type Suite } from "../harness/suite.js";
 

@@ -1,5 +1,5 @@
-import { Cluster } from "../../testing/cluster.js";
-import { freshDatabase } from "../../testing/database.js";
+import { Cluster } from "../../test/harness/cluster.js";
+import { freshDatabase } from "../../test/harness/database.js";
 import { Arena } from "../harness/arena.js";
 import { callersLabel, type Suite } from "../harness/suite.js";
 

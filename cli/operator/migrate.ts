@@ -1,7 +1,7 @@
-import { readSettings } from "../../runtime/configuration/read-settings.js";
+import { postgres } from "../../adapters/postgres/index.js";
+import { migrationSql, SCHEMA_VERSION } from "../../adapters/postgres/migrations/index.js";
 import { ConfigurationError } from "../../runtime/errors.js";
-import { postgres } from "../../runtime/stores/postgres/index.js";
-import { migrationSql, SCHEMA_VERSION } from "../../runtime/stores/postgres/migrations/index.js";
+import { readSettings } from "../../runtime/lifecycle/read-settings.js";
 import { printResult } from "./output.js";
 import { type TargetFlags, withOptions, withRuntime } from "./target.js";
 

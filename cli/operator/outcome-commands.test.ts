@@ -1,10 +1,10 @@
 import { configure, Deduplicated, IdempotencyKey, OutcomeUnknownError, type Runtime, withTenant } from "onceward";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { freshDatabase, query } from "../../testing/database.js";
-import { rejection } from "../../testing/expect.js";
-import { Project } from "../../testing/project.js";
-import { json, onceward, refusal } from "./command.support.js";
+import { json, onceward, refusal } from "../../test/cli/command.js";
+import { freshDatabase, query } from "../../test/harness/database.js";
+import { rejection } from "../../test/harness/expect.js";
+import { Project } from "../../test/harness/project.js";
 
 const UNRULY = "a\u001b[2J\n\u009b\u202e\\u0007é";
 

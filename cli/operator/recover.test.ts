@@ -1,12 +1,12 @@
 import { pathToFileURL } from "node:url";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { freshUrls, holders, publishedInBoth } from "../../runtime/transactions/two-phase/databases.support.js";
-import { AFTER_DECISION, BEFORE_DECISION, killAt } from "../../runtime/transactions/two-phase/steps.support.js";
-import { BOTH, NEITHER, type Urls } from "../../runtime/transactions/two-phase/transfers.support.js";
-import { eventually } from "../../testing/expect.js";
-import { Project } from "../../testing/project.js";
-import { json, onceward, refusal } from "./command.support.js";
+import { json, onceward, refusal } from "../../test/cli/command.js";
+import { eventually } from "../../test/harness/expect.js";
+import { Project } from "../../test/harness/project.js";
+import { freshUrls, holders, publishedInBoth } from "../../test/two-phase/databases.js";
+import { AFTER_DECISION, BEFORE_DECISION, killAt } from "../../test/two-phase/steps.js";
+import { BOTH, NEITHER, type Urls } from "../../test/two-phase/transfers.js";
 
 let urls: Urls;
 let project: Project;
@@ -19,7 +19,7 @@ test.before(async () => {
   // As an application's would, the module loads annotated classes.
   project = new Project({
     "options.mjs": `import { postgres } from "onceward/postgres";
-      import "${pathToFileURL(require.resolve("../../runtime/transactions/two-phase/transfers.support.js"))}";
+      import "${pathToFileURL(require.resolve("../../test/two-phase/transfers.js"))}";
       const [source, destination, coordinator, store] = ${JSON.stringify(Object.values(urls))}
         .map((connectionString) => postgres({ connectionString }));
       const policy = { coordinator, participants: { source, destination } };

@@ -1,7 +1,7 @@
-import type { OncewardOptions } from "../../runtime/configuration/options.js";
-import type { Runtime } from "../../runtime/configuration/runtime.js";
+import type { OncewardOptions } from "../../runtime/lifecycle/options.js";
+import type { Runtime } from "../../runtime/lifecycle/runtime.js";
 import { messageOf } from "../../runtime/support/warn.js";
-import type { InDoubtTransaction } from "../../runtime/transactions/two-phase/resource-transactions.js";
+import type { InDoubtTransaction } from "../../runtime/two-phase/resource-transactions.js";
 import { ExitCode } from "../exit-code.js";
 import { type Columns, printRows } from "./output.js";
 import { asTenant, type TargetFlags, withRuntime } from "./target.js";

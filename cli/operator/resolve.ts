@@ -1,4 +1,4 @@
-import type { Runtime } from "../../runtime/configuration/runtime.js";
+import type { Runtime } from "../../runtime/lifecycle/runtime.js";
 import { messageOf } from "../../runtime/support/warn.js";
 import { printResult } from "./output.js";
 import { type TargetFlags, withRuntime } from "./target.js";

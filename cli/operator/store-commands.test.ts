@@ -1,12 +1,12 @@
 import { postgres } from "onceward/postgres";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { withRuntime } from "../../runtime/stores/stores.support.js";
-import { freshDatabase, query } from "../../testing/database.js";
-import { eventually } from "../../testing/expect.js";
-import { Project } from "../../testing/project.js";
-import { FaultProxy } from "../../testing/proxy.js";
-import { json, onceward, refusal } from "./command.support.js";
+import { json, onceward, refusal } from "../../test/cli/command.js";
+import { freshDatabase, query } from "../../test/harness/database.js";
+import { eventually } from "../../test/harness/expect.js";
+import { Project } from "../../test/harness/project.js";
+import { FaultProxy } from "../../test/harness/proxy.js";
+import { withRuntime } from "../../test/stores/stores.js";
 
 const schemas = async (url: string) =>
   (await query(url, "select schemaname from pg_tables where tablename = 'records'")).map((row) => row.schemaname);

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { open } from "../../runtime/configuration/configure.js";
-import type { OncewardOptions } from "../../runtime/configuration/options.js";
-import type { Runtime } from "../../runtime/configuration/runtime.js";
+import { postgres } from "../../adapters/postgres/index.js";
 import { withTenant } from "../../runtime/context/tenant.js";
+import { open } from "../../runtime/lifecycle/configure.js";
+import type { OncewardOptions } from "../../runtime/lifecycle/options.js";
+import type { Runtime } from "../../runtime/lifecycle/runtime.js";
 import type { Store } from "../../runtime/records/store.js";
-import { postgres } from "../../runtime/stores/postgres/index.js";
 import { messageOf } from "../../runtime/support/warn.js";
 
 const EXIT_GRACE_MS = 200;

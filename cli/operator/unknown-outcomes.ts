@@ -1,10 +1,10 @@
-import type { Runtime } from "../../runtime/configuration/runtime.js";
-import { lookUp } from "../../runtime/configuration/settings.js";
+import type { Runtime } from "../../runtime/lifecycle/runtime.js";
+import { lookUp } from "../../runtime/lifecycle/settings.js";
 import {
   Deduplication,
   type DeduplicationRecord,
   type ListUnknownOptions,
-} from "../../runtime/methods/reconciliation.js";
+} from "../../runtime/operations/reconciliation.js";
 import { DEFAULT_POLICY } from "../../runtime/plan/plan.js";
 
 export interface UnknownOutcome {

@@ -1,5 +1,5 @@
-import { readDuration } from "../../runtime/configuration/read-duration.js";
-import type { DeduplicationRecord } from "../../runtime/methods/reconciliation.js";
+import { readDuration } from "../../runtime/lifecycle/read-duration.js";
+import type { DeduplicationRecord } from "../../runtime/operations/reconciliation.js";
 import { messageOf } from "../../runtime/support/warn.js";
 import { ExitCode } from "../exit-code.js";
 import { type Columns, printRows } from "./output.js";

@@ -1,10 +1,10 @@
 import type { Kysely } from "kysely";
 import type { Pool, PoolClient } from "pg";
 import type { TransactionPolicyName } from "../annotations/index.js";
-import { activeEnvironment } from "../configuration/active.js";
-import { lookUp } from "../configuration/settings.js";
 import { currentContext } from "../context/context.js";
 import { TransactionBoundaryError } from "../errors.js";
+import { activeEnvironment } from "../lifecycle/active.js";
+import { lookUp } from "../lifecycle/settings.js";
 import { DEFAULT_POLICY } from "../plan/plan.js";
 import type { Database } from "./database.js";
 import { guardedClient } from "./guarded-client.js";

@@ -1,7 +1,7 @@
 import type { Kysely } from "kysely";
 import type { ResourcePolicyName } from "../annotations/index.js";
-import { activeEnvironment } from "../configuration/active.js";
-import { lookUp } from "../configuration/settings.js";
+import { activeEnvironment } from "../lifecycle/active.js";
+import { lookUp } from "../lifecycle/settings.js";
 import { DEFAULT_POLICY } from "../plan/plan.js";
 import { commonJsKysely, type KyselyFactory } from "./kysely.js";
 

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { test } from "uvu";
-import { COMPILERS, fileIn, programOf } from "../compile.support.js";
-import { APP } from "../emit/app.support.js";
+import { APP } from "../../test/transformer/app.js";
+import { COMPILERS, fileIn, programOf } from "../../test/transformer/compile.js";
 import { emitText } from "../emit/text.js";
 import { analyze } from "./analyze.js";
 

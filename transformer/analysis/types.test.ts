@@ -1,4 +1,4 @@
-import { Cases } from "../cases.support.js";
+import { Cases } from "../../test/transformer/cases.js";
 import { Code } from "../codes.js";
 
 const TYPES = `

@@ -6,12 +6,12 @@ import { memory } from "onceward/memory";
 import { postgres } from "onceward/postgres";
 import type ts from "typescript";
 import { suite } from "uvu";
-import { freshDatabase } from "../../testing/database.js";
-import { Project } from "../../testing/project.js";
+import { freshDatabase } from "../../test/harness/database.js";
+import { Project } from "../../test/harness/project.js";
+import { APP } from "../../test/transformer/app.js";
+import { COMPILERS, errorsIn, fileIn, programOf } from "../../test/transformer/compile.js";
 import { analyze } from "../analysis/analyze.js";
-import { COMPILERS, errorsIn, fileIn, programOf } from "../compile.support.js";
 import type { Compiler } from "../compiler.js";
-import { APP } from "./app.support.js";
 import { emitText } from "./text.js";
 
 type Write = (name: string, code: string) => void;

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { SourceMap } from "node:module";
 import { test } from "uvu";
+import { COMPILERS, errorsIn, fileIn, programOf } from "../../test/transformer/compile.js";
 import { analyze } from "../analysis/analyze.js";
-import { COMPILERS, errorsIn, fileIn, programOf } from "../compile.support.js";
 import { printMethod, render } from "./render.js";
 import { emitText } from "./text.js";
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { on } from "node:events";
 import { createInterface } from "node:readline";
 import { test } from "uvu";
-import { type Files, type Outcome, PLUGIN, Project, tsconfig } from "../../testing/project.js";
+import { type Files, type Outcome, PLUGIN, Project, tsconfig } from "../../test/harness/project.js";
 import { Code } from "../codes.js";
 
 /** With isolatedModules the builder emits no file but the edited one, so it needs the most help. */

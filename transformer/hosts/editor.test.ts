@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { on } from "node:events";
 import { createInterface } from "node:readline";
 import { test } from "uvu";
-import { Project, tsconfig } from "../../testing/project.js";
+import { Project, tsconfig } from "../../test/harness/project.js";
 import { Code } from "../codes.js";
 
 const ORDERS = `import { Deduplicated, IdempotencyKey, Idempotent } from "onceward";

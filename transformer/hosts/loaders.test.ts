@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "uvu";
-import { type Files, Project, tsconfig } from "../../testing/project.js";
+import { type Files, Project, tsconfig } from "../../test/harness/project.js";
 
 const config = (options = {}, rest = {}) => tsconfig({ types: [], lib: ["es2022"], ...options }, rest);
 const COUNTER = `import { Idempotent } from "onceward";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { test } from "uvu";
-import { COMPILERS, fileIn, programOf } from "../compile.support.js";
+import { COMPILERS, fileIn, programOf } from "../../test/transformer/compile.js";
 import { compileKey } from "./compile.js";
 
 const [ts] = COMPILERS;

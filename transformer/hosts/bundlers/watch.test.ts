@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { stripVTControlCharacters } from "node:util";
 import { test } from "uvu";
-import { orderWith, scopeNamed, toolchainsApp, WRONG_KEY } from "../../../fixtures/toolchains.support.js";
-import { eventually } from "../../../testing/expect.js";
-import type { Files } from "../../../testing/project.js";
+import { orderWith, scopeNamed, toolchainsApp, WRONG_KEY } from "../../../test/apps/toolchains.js";
+import { eventually } from "../../../test/harness/expect.js";
+import type { Files } from "../../../test/harness/project.js";
 
 const PLUGIN = `import onceward from "onceward/unplugin";`;
 const STRIP = `import { transformSync } from "esbuild";

@@ -1,0 +1,63 @@
+import { type OutgoingHttpHeaders, validateHeaderName, validateHeaderValue } from "node:http";
+import type { Environment } from "../../runtime/lifecycle/active.js";
+import type { RecordRequest, Settlement } from "../../runtime/records/store.js";
+import { decodeContent } from "./content-coding.js";
+import type { Answer } from "./exchange.js";
+import { handlersHeaders } from "./headers.js";
+import type { HttpSettings } from "./options.js";
+import { type StoredResponse, StoredResponseCodec } from "./stored-response.js";
+
+type Response = Pick<Answer, "status" | "headers" | "body"> & { readonly inherited?: OutgoingHttpHeaders };
+
+/** The record of a final answer. What cannot be kept is dropped, which duplicates cannot replay but will not rerun. */
+export async function keep(
+  { engine, settings }: Environment,
+  { identity }: RecordRequest,
+  response: Response,
+): Promise<Settlement> {
+  let encode: () => Buffer;
+  try {
+    let stored = wholeResponse(response, settings.maxResultBytes);
+    if (stored.headers["content-encoding"]) stored = await decompressed(stored, settings.maxResultBytes);
+    if (settings.http?.sanitize) stored = await sanitized(stored, settings.http.sanitize);
+    encode = () => StoredResponseCodec.encode(stored);
+  } catch (error) {
+    encode = () => {
+      throw error;
+    };
+  }
+  return { state: "completed", payload: engine.payloads.packOrDrop(identity, encode) };
+}
+
+function wholeResponse({ status, headers, inherited, body }: Response, limit: number): StoredResponse {
+  if (status === undefined || !body || body.length > limit) {
+    throw new Error(
+      `its response was over maxResultBytes (${limit}), streamed for longer than its lease, or broke off`,
+    );
+  }
+  // HEAD and 304 declare the length of a body that they do not have.
+  const isCutShort = body.length > 0 && body.length < Number(headers["content-length"]);
+  if (isCutShort) throw new Error("its response was shorter than its Content-Length");
+  return { status, headers: handlersHeaders(headers, inherited), body };
+}
+
+/** The duplicate may accept other encodings than the first client did. */
+async function decompressed(response: StoredResponse, limit: number): Promise<StoredResponse> {
+  const { "content-encoding": coding, ...headers } = response.headers;
+  const body = await decodeContent(response.body, String(coding), limit);
+  return body ? { status: response.status, headers, body } : response;
+}
+
+async function sanitized(response: StoredResponse, sanitize: Required<HttpSettings>["sanitize"]) {
+  // The first client's bytes must not change with the copy.
+  const { status, headers, body } = await sanitize({ ...response, body: Buffer.from(response.body) });
+  if (!Number.isInteger(status) || status < 200 || status > 599)
+    throw new Error("`http.sanitize` gave no valid status");
+  const named = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]);
+  const kept = handlersHeaders(Object.fromEntries(named));
+  for (const [name, value] of Object.entries(kept)) {
+    validateHeaderName(name);
+    validateHeaderValue(name, String(value));
+  }
+  return { status, headers: kept, body: Buffer.from(body) } satisfies StoredResponse;
+}

@@ -1,0 +1,33 @@
+import { ConfigurationError } from "../../runtime/errors.js";
+import { OptionReader } from "../../runtime/lifecycle/option-reader.js";
+import { register } from "../../runtime/operations/registry.js";
+import { type EndpointPlan, PLAN_FORMAT } from "../../runtime/plan/plan.js";
+
+/** What `idempotent` takes. Durations are ISO-8601, and default to those of `idempotency`. */
+export interface RouteOptions {
+  /** Keeps this route's keys apart from those of others. It is stored, so a new name forgets the old keys. */
+  readonly scope: string;
+  /** How long duplicates get the response. */
+  readonly ttl?: string;
+  /** How long after a crash the key stays taken, and how long a streamed response is held back. */
+  readonly lease?: string;
+  /** How long a duplicate waits for a running request. */
+  readonly waitTimeout?: string;
+}
+
+const NO_CALLER =
+  "is an idempotent HTTP route, but `http.caller` is not set. Add http: { caller: (request) => request.user.id } " +
+  'to configure(), or caller: "shared" if all clients may see each other\'s responses.';
+
+export function planRoute(options: RouteOptions): EndpointPlan {
+  const reader = OptionReader.of("idempotent", options, ["scope", "ttl", "lease", "waitTimeout"]);
+  const scope = reader.required("scope", reader.name);
+  const timing = reader.timing();
+  if (reader.faults.length > 0) throw new ConfigurationError(reader.faults);
+  return registerRoute({ format: PLAN_FORMAT, name: JSON.stringify(scope), scope, ...timing });
+}
+
+export function registerRoute(plan: EndpointPlan): EndpointPlan {
+  register(plan, plan.scope, ({ http }) => (http ? [] : [NO_CALLER]));
+  return plan;
+}

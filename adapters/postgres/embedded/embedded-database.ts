@@ -1,0 +1,78 @@
+import { mkdir } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { PGlite } from "@electric-sql/pglite";
+import { currentContext } from "../../../runtime/context/context.js";
+import { ConfigurationError, OncewardError, TransactionBoundaryError } from "../../../runtime/errors.js";
+import { ignore } from "../../../runtime/support/deferred.js";
+import { within } from "../../../runtime/support/time.js";
+import { messageOf } from "../../../runtime/support/warn.js";
+import { PooledDatabase, type Pools } from "../pooled-database.js";
+import { PATIENCE_MS } from "../pooled-session.js";
+import { createCluster } from "./create-cluster.js";
+import { lockFolder } from "./lock-folder.js";
+import { sessionPools } from "./session-pools.js";
+import { withoutAlarms } from "./without-alarms.js";
+
+const MAX_PREPARED_TRANSACTIONS = 100;
+
+export class EmbeddedDatabase extends PooledDatabase {
+  readonly isSingleSession = true;
+  readonly #folder: string;
+
+  constructor(dataDir: string) {
+    super();
+    this.#folder = resolve(dataDir);
+  }
+
+  assertSpareConnection(): void {
+    if (!currentContext().frame?.nearest((transaction) => transaction.covers(this) && !transaction.isEnded)) return;
+    throw new TransactionBoundaryError(
+      "An embedded database has one connection, and the open transaction holds it. Use joined completion, make " +
+        "the call outside the transaction, or use postgres().",
+    );
+  }
+
+  override async connect(): Promise<void> {
+    await super.connect();
+    // Two embedded servers can report the same start time.
+    this.identity = this.#folder;
+  }
+
+  protected async openPools(): Promise<Pools> {
+    try {
+      return await this.#startServer();
+    } catch (cause) {
+      if (cause instanceof OncewardError) throw cause;
+      const fault = `The embedded database in ${this.#folder} could not be opened: ${messageOf(cause)}.`;
+      throw new ConfigurationError([fault], { cause });
+    }
+  }
+
+  async #startServer(): Promise<Pools> {
+    await mkdir(this.#folder, { recursive: true });
+    const unlock = await lockFolder(this.#folder);
+    try {
+      const dataDir = join(this.#folder, "cluster");
+      await createCluster(dataDir);
+      const startParams = [
+        ...PGlite.defaultStartParams,
+        "-c",
+        `max_prepared_transactions=${MAX_PREPARED_TRANSACTIONS}`,
+      ];
+      const server = await PGlite.create({ dataDir, startParams, extensions: { withoutAlarms } });
+      const { own, application } = sessionPools(server, () => this.assertSpareConnection());
+      return {
+        own,
+        application,
+        cancel: ignore,
+        async close() {
+          await within(PATIENCE_MS, own.end());
+          await server.close().finally(unlock);
+        },
+      };
+    } catch (error) {
+      await unlock();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import { Pool, type PoolConfig } from "pg";
+import { ConfigurationError } from "../../runtime/errors.js";
+import { ignore } from "../../runtime/support/deferred.js";
+import { within } from "../../runtime/support/time.js";
+import type { Database } from "../../runtime/transactions/database.js";
+import { cancelStatement } from "./cancel.js";
+import { PooledDatabase, type Pools } from "./pooled-database.js";
+import { PATIENCE_MS } from "./pooled-session.js";
+
+/** Shared, first come first served, by the lanes of all batches and by background work. Each opens when needed. */
+const OWN_CONNECTIONS = 6;
+
+/** pg's pool options, or a pool that the application owns and ends. */
+export type PostgresOptions = PoolConfig | { readonly pool: Pool };
+
+/**
+ * A PostgreSQL database, to use as the store, for transactions, or both. It connects in `configure`. Beside the
+ * pool, which serves transactions, it opens up to six connections of its own with the same options.
+ *
+ * @example
+ * await configure({ store: postgres({ connectionString: process.env.DATABASE_URL }) });
+ */
+export function postgres(options: PostgresOptions = {}): Database {
+  if (typeof options !== "object" || options === null || "connect" in options) {
+    throw new ConfigurationError(["postgres() takes pg's pool options, as in { connectionString }, or { pool }."]);
+  }
+  if ("pool" in options && typeof options.pool?.options !== "object") {
+    throw new ConfigurationError(["`pool` must be a Pool of the pg package."]);
+  }
+  if ("pool" in options && Object.keys(options).length > 1) {
+    throw new ConfigurationError(["postgres({ pool }) takes no other option. Give pg's options to the pool itself."]);
+  }
+  return new ServerDatabase(options);
+}
+
+class ServerDatabase extends PooledDatabase {
+  readonly isSingleSession = false;
+  readonly #options: PostgresOptions;
+
+  constructor(options: PostgresOptions) {
+    super();
+    this.#options = options;
+  }
+
+  assertSpareConnection(): void {}
+
+  protected async openPools(): Promise<Pools> {
+    const options = this.#options;
+    const application = "pool" in options ? options.pool : createPool(options);
+    // pg hides the password from a spread.
+    const own = createPool({
+      ...application.options,
+      password: application.options.password,
+      min: 0,
+      max: OWN_CONNECTIONS,
+      allowExitOnIdle: true,
+    });
+    // Where an application sets a role on each new connection, these need it too.
+    for (const listener of application.listeners("connect")) own.on("connect", listener as () => void);
+
+    const created = "pool" in options ? [own] : [own, application];
+    return {
+      application,
+      own,
+      cancel: cancelStatement,
+      close: async () => void (await within(PATIENCE_MS, Promise.all(created.map((pool) => pool.end())))),
+    };
+  }
+}
+
+function createPool(options: PoolConfig): Pool {
+  const connectionTimeoutMillis = options.connectionTimeoutMillis || PATIENCE_MS;
+  // The pool drops an idle connection that fails. Without a listener, that would also end the process.
+  return new Pool({ keepAlive: true, allowExitOnIdle: true, ...options, connectionTimeoutMillis }).on("error", ignore);
+}

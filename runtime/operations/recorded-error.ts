@@ -1,0 +1,91 @@
+import { types } from "node:util";
+import type { Content } from "../codecs/content.js";
+import { classPrototypes } from "../codecs/prototypes.js";
+import { structuredCodec } from "../codecs/structured.js";
+import type { ErrorClass, ErrorMatcher } from "../lifecycle/options.js";
+import { messageOf, warn } from "../support/warn.js";
+
+const MAX_SUMMARY_LENGTH = 2000;
+
+/** The stored form of a thrown value. */
+type Recorded = RecordedError | { readonly thrown: unknown };
+
+interface RecordedError {
+  readonly className?: string;
+  readonly name: string;
+  readonly message: string;
+  readonly fields: object;
+  /** What the listed class's getters gave. They may read private state, which a replayed error does not have. */
+  readonly getters?: object;
+}
+
+export function isErrorClass(matcher: ErrorMatcher): matcher is ErrorClass {
+  // Only a class has a prototype that cannot be reassigned. The second test is for those compiled to ES5.
+  const prototype = Object.getOwnPropertyDescriptor(matcher, "prototype");
+  return prototype?.writable === false || prototype?.value instanceof Error;
+}
+
+export function isListed(error: unknown, matchers: readonly ErrorMatcher[]): boolean {
+  return matchers.some((matcher) => {
+    try {
+      return isErrorClass(matcher) ? error instanceof matcher : matcher(error) === true;
+    } catch (fault) {
+      warn("ONCEWARD_PREDICATE_FAILED", `An error predicate threw, and counts as no match: ${messageOf(fault)}`, fault);
+      return false;
+    }
+  });
+}
+
+/** Keeps the message, the fields that are data, and the most specific listed class. */
+export function encodeError(error: unknown, matchers: readonly ErrorMatcher[]): Uint8Array | string {
+  const listed = matchers.filter(isErrorClass).filter((errorClass) => error instanceof errorClass);
+  const closest = listed.find((errorClass) => !listed.some((other) => other.prototype instanceof errorClass));
+  if (!closest && !(error instanceof Error || types.isNativeError(error)))
+    return structuredCodec.encode({ thrown: error });
+
+  const { name, message } = error as Error;
+  const fields = dataOf(error as object, Object.keys(error as object));
+  const getters = dataOf(error as object, closest ? getterNames(closest) : []);
+  return structuredCodec.encode({ className: closest?.name, name, message, fields, getters });
+}
+
+/** Enough to tell an operator why an outcome is unknown. An unforeseen error's fields may hold credentials. */
+export function encodeErrorSummary(error: unknown): Uint8Array | string {
+  const { name = "Error", code } = Object(error) as { name?: unknown; code?: unknown };
+  const fields = typeof code === "string" ? { code } : {};
+  return structuredCodec.encode({ name: String(name), message: messageOf(error).slice(0, MAX_SUMMARY_LENGTH), fields });
+}
+
+export function decodeError(content: Content, matchers: readonly ErrorMatcher[]): unknown {
+  const recorded = structuredCodec.decode(content) as Recorded;
+  if ("thrown" in recorded) return recorded.thrown;
+
+  const { className, name, message, fields, getters } = recorded;
+  const errorClass = matchers.filter(isErrorClass).find((listed) => listed.name === className) ?? Error;
+  // The class's own constructor is not run: its parameters are not known.
+  const error: Error = Reflect.construct(Error, [message], errorClass);
+  for (const [property, value] of Object.entries({ ...getters, name })) {
+    Object.defineProperty(error, property, { value, writable: true, configurable: true });
+  }
+  return Object.defineProperties(error, Object.getOwnPropertyDescriptors(fields));
+}
+
+function getterNames({ prototype }: ErrorClass): string[] {
+  return classPrototypes(Object.create(prototype))
+    .flatMap((each) => Object.entries(Object.getOwnPropertyDescriptors(each)))
+    .flatMap(([name, { get }]) => (get ? [name] : []));
+}
+
+/** Those of the named properties that can be read and stored. */
+function dataOf(error: object, names: string[]): object {
+  const entries = names.flatMap((name) => {
+    try {
+      const value: unknown = Reflect.get(error, name);
+      structuredCodec.encode(value);
+      return name === "stack" ? [] : [[name, value]];
+    } catch {
+      return [];
+    }
+  });
+  return Object.fromEntries(entries);
+}
