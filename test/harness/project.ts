@@ -53,12 +53,15 @@ export interface Outcome {
 export class Project {
   readonly folder = realpathSync(mkdtempSync(join(tmpdir(), "onceward-app-")));
 
-  /** `links` maps a package's name to the installed one to use for it: `{ typescript: "typescript-5" }`. Null leaves it out. */
+  /**
+   * `links` maps a package's name to the installed one to use for it: `{ typescript: "typescript-5" }`. Null leaves it
+   * out. For `onceward` it gives the folder of another build.
+   */
   constructor(files: Files = {}, links: Record<string, string | null> = {}) {
     process.setMaxListeners(process.getMaxListeners() + 1).on("exit", () => this.remove());
     const installed = join(ROOT, "node_modules");
     mkdirSync(this.path("node_modules"));
-    symlinkSync(ROOT, this.path("node_modules/onceward"));
+    symlinkSync(links.onceward ?? ROOT, this.path("node_modules/onceward"));
     for (const name of readdirSync(installed).filter((entry) => !entry.startsWith(".") && links[entry] !== null)) {
       symlinkSync(join(installed, links[name] ?? name), this.path(`node_modules/${name}`));
     }

@@ -31,16 +31,19 @@ interface Staging {
   readonly tenant?: string;
   /** Gives the transaction a timeout that soon passes. Otherwise recovery will not abort it while the tests run. */
   readonly isBrief?: boolean;
+  /** The compiled owner.ts to run. Default: this build's. */
+  readonly script?: string;
 }
 
 /** Runs a transfer in another process, and freezes that process at `step`. */
-export async function pauseAt(places: Urls, step: Step, { kind = "plain", tenant, isBrief }: Staging = {}) {
+export async function pauseAt(places: Urls, step: Step, staging: Staging = {}) {
+  const { kind = "plain", tenant, isBrief, script = require.resolve("./owner.js") } = staging;
   // On a busy machine a brief timeout can pass before the step, so the transfer is then staged again with a longer one.
   for (let timeout = isBrief ? 0.5 : 600; ; timeout *= 2) {
     const key = randomUUID();
     const proxies = await behindProxies(places);
     const settings = { places: proxies.urls, timeout, kind, key, tenant };
-    const owner = new Worker(require.resolve("./owner.js"), settings);
+    const owner = new Worker(script, settings);
     const kill = async () => void (await Promise.all([owner.kill(), proxies.close()]));
 
     await owner.next("started");
