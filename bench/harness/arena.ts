@@ -11,6 +11,8 @@ export interface Entry {
   readonly contender: string;
   readonly setup?: Partial<Setup>;
   readonly processes?: number;
+  /** The compiled worker.ts to run, which loads the contenders beside it. Default: this build's. */
+  readonly script?: string;
   /** It has no replays, so it gets first calls while the others get those. */
   readonly isUnprotected?: boolean;
 }
@@ -66,7 +68,7 @@ export class Arena<Name extends string> implements AsyncDisposable {
 
   async #start(
     name: Name,
-    { contender, setup, processes = 1, isUnprotected }: Entry,
+    { contender, setup, processes = 1, script = require.resolve("./worker.js"), isUnprotected }: Entry,
     shared: Partial<Setup>,
   ): Promise<void> {
     const url = setup?.url ?? (await freshDatabase(this.#cluster.url));
@@ -75,11 +77,9 @@ export class Arena<Name extends string> implements AsyncDisposable {
     const workers: ChildProcess[] = [];
     this.#workers.set(name, workers);
     while (workers.length < processes) {
-      const worker = fork(
-        require.resolve("./worker.js"),
-        [contender, JSON.stringify({ url, bytes: 200, ...shared, ...setup })],
-        { execArgv: ["--no-deprecation"] },
-      );
+      const worker = fork(script, [contender, JSON.stringify({ url, bytes: 200, ...shared, ...setup })], {
+        execArgv: ["--no-deprecation"],
+      });
       workers.push(worker);
       await reply(worker);
     }

@@ -2,13 +2,24 @@ import { on } from "node:events";
 import { createInterface } from "node:readline";
 import { setImmediate } from "node:timers/promises";
 import onceward from "onceward/unplugin";
+import { ROOT } from "../../test/harness/paths.js";
 import { Project } from "../../test/harness/project.js";
 import { generatedApp, service } from "./generated-app.js";
+import { Samples } from "./samples.js";
 
 /** One way to build an application, with the plugin or without. */
 export interface Builder extends AsyncDisposable {
   /** Builds once, and gives the milliseconds that it took. */
   time(): Promise<number>;
+}
+
+/** Times each builder once in each round, after `warmUp` rounds that are thrown away. The order alternates. */
+export async function takeTurns(builders: Builder[], rounds: number, warmUp = 0): Promise<Samples[]> {
+  const sides = builders.map((builder) => ({ builder, times: [] as number[] }));
+  for (let round = 0; round < warmUp + rounds; round++) {
+    for (const { builder, times } of round % 2 ? sides.toReversed() : sides) times.push(await builder.time());
+  }
+  return sides.map(({ times }) => new Samples(times.slice(warmUp)));
 }
 
 export async function wholeBuild(size: number, hasPlugin: boolean, isAnnotated = true): Promise<Builder> {
@@ -85,13 +96,16 @@ export async function editInVite(size: number, hasPlugin: boolean): Promise<Buil
 }
 
 /** What an ESM application's imports take in a new process. */
-export async function importing(hasOnceward: boolean): Promise<Builder> {
+export async function importing(hasOnceward: boolean, build = ROOT): Promise<Builder> {
   const names = ["pg", ...(hasOnceward ? ["onceward", "onceward/generated", "onceward/postgres"] : [])];
-  const app = new Project({
-    "imports.mjs": names.map((name) => `import "${name}";`).join("\n"),
-    "main.mjs":
-      'const started = performance.now(); await import("./imports.mjs"); console.log(performance.now() - started);',
-  });
+  const app = new Project(
+    {
+      "imports.mjs": names.map((name) => `import "${name}";`).join("\n"),
+      "main.mjs":
+        'const started = performance.now(); await import("./imports.mjs"); console.log(performance.now() - started);',
+    },
+    { onceward: build },
+  );
   return {
     time: async () => Number((await app.node("main.mjs")).output),
     [Symbol.asyncDispose]: async () => app.remove(),

@@ -4,6 +4,10 @@ export interface Bench {
   /** The one PostgreSQL server, which flushes every commit. */
   readonly cluster: Cluster;
   readonly rounds: number;
+  /** For the `released` suite: the folder of a build to race in place of the release. */
+  readonly against?: string;
+  /** For the `released` suite: picks rows by their labels. */
+  readonly only?: RegExp;
 }
 
 export interface Chart {

@@ -1,5 +1,4 @@
-import { type Builder, editInVite, editUnderWatch, importing, wholeBuild } from "../harness/builders.js";
-import { Samples } from "../harness/samples.js";
+import { type Builder, editInVite, editUnderWatch, importing, takeTurns, wholeBuild } from "../harness/builders.js";
 import type { Suite } from "../harness/suite.js";
 
 const FILES = 600;
@@ -10,11 +9,7 @@ const WARM_UP_EDITS = 3;
 async function race(open: (hasPlugin: boolean) => Promise<Builder>, rounds: number, warmUp = 0): Promise<unknown[]> {
   await using plain = await open(false);
   await using transformed = await open(true);
-  const sides = [plain, transformed].map((builder) => ({ builder, times: [] as number[] }));
-  for (let round = 0; round < warmUp + rounds; round++) {
-    for (const { builder, times } of round % 2 ? sides.toReversed() : sides) times.push(await builder.time());
-  }
-  const [without, using] = sides.map(({ times }) => new Samples(times.slice(warmUp)));
+  const [without, using] = await takeTurns([plain, transformed], rounds, warmUp);
   const added = using.with(without, (own, others) => own - others);
   return [
     `${without} ms`,

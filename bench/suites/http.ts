@@ -2,7 +2,7 @@ import { Arena, type Entry } from "../harness/arena.js";
 import type { Samples } from "../harness/samples.js";
 import { KIND_LABELS, KINDS, type Suite } from "../harness/suite.js";
 
-const FRAMEWORKS = {
+export const FRAMEWORKS = {
   Express: "express#start",
   Fastify: "fastify#start",
   Hono: "hono#start",
@@ -10,15 +10,14 @@ const FRAMEWORKS = {
   "NestJS on Fastify": "nest#onFastify",
 };
 
+export const BODY_SIZES = { "200 B": 200, "200 KB": 200_000 };
+
 const entry = (protection: string): Entry => ({ contender: "http/client#client", setup: { protection } });
 
 /** The time that a protection adds is the difference in time per request, at full load on 64 connections. */
 export const http: Suite = async (bench) => {
   const table: unknown[][] = [["", "Bare, per second", "Onceward adds", "Hand-written adds", "Share"]];
-  for (const [size, bytes] of [
-    ["200 B", 200],
-    ["200 KB", 200_000],
-  ] as const) {
+  for (const [size, bytes] of Object.entries(BODY_SIZES)) {
     for (const [name, framework] of Object.entries(FRAMEWORKS)) {
       const entries = {
         bare: { ...entry("bare"), isUnprotected: true },
