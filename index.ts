@@ -1,37 +1,23 @@
-export * from "./adapters/http/index.js";
-export * from "./runtime/annotations/index.js";
-export type { PayloadCodec } from "./runtime/codecs/payload-codec.js";
-export { currentOperation, type Operation } from "./runtime/context/current-operation.js";
-export { type TenantId, withTenant } from "./runtime/context/tenant.js";
+import { httpFeature } from "./adapters/http/index.js";
+import { open } from "./runtime/lifecycle/configure.js";
+import type { OncewardOptions, Runtime } from "./types.js";
+
+export { StoredResponseCodec } from "./adapters/http/index.js";
+export { managedClient, managedConnection, managedTransaction } from "./adapters/postgres/managed.js";
+export * from "./runtime/annotations/decorators.js";
+export { currentOperation } from "./runtime/context/current-operation.js";
+export { withTenant } from "./runtime/context/tenant.js";
 export * from "./runtime/errors.js";
-export { configure } from "./runtime/lifecycle/configure.js";
-export type {
-  AuthorizationRequest,
-  DeduplicationOptions,
-  EncryptionOptions,
-  ErrorMatcher,
-  IdempotencyOptions,
-  OncewardOptions,
-  ResourceTransactionOptions,
-  TransactionOptions,
-} from "./runtime/lifecycle/options.js";
-export type { Runtime } from "./runtime/lifecycle/runtime.js";
-export type { ExecuteOptions, Execution } from "./runtime/operations/execute.js";
-export type { Deduplication, DeduplicationRecord, ListUnknownOptions } from "./runtime/operations/reconciliation.js";
-export type { CompletionMode } from "./runtime/plan/plan.js";
-export type { Listener, OncewardEvent } from "./runtime/records/events.js";
-export type { PurgeOptions } from "./runtime/records/purge.js";
-export type { ScopeStatus, Store } from "./runtime/records/store.js";
-export { afterCommit, afterRollback } from "./runtime/transactions/callbacks.js";
-export type { Database } from "./runtime/transactions/database.js";
-export { type Managed, managedClient, managedConnection } from "./runtime/transactions/managed-connection.js";
-export {
-  type ManagedTransaction,
-  managedTransaction,
-  type ResourceContext,
-} from "./runtime/transactions/managed-transaction.js";
-export type {
-  InDoubtTransaction,
-  ResourceTransactions,
-  TransactionStatus,
-} from "./runtime/two-phase/resource-transactions.js";
+export * from "./runtime/transactions/callbacks.js";
+export type * from "./types.js";
+
+/**
+ * Starts the runtime: checks the options and every loaded method against them, and creates or upgrades the schema.
+ * One runtime is active at a time. On shutdown, stop your server and then await its `close()`.
+ *
+ * @example
+ * const runtime = await configure({ store: postgres({ connectionString }) });
+ */
+export function configure(options: OncewardOptions): Promise<Runtime> {
+  return open(options, [httpFeature]);
+}

@@ -1,2 +1,2 @@
 /** What the transformer's output imports. It is not for applications to call. */
-export { method } from "./operations/method.js";
+export { method } from "./lifecycle/method.js";

@@ -26,7 +26,8 @@ const sharedRoom = Buffer.allocUnsafeSlow(1024 * 1024);
 
 /**
  * Bytes that are equal for JSON texts that differ only in spacing, key order, escapes or the spelling of numbers, and
- * undefined for what is not JSON. It works on the text, where `JSON.parse` would round numbers and take thrice as long.
+ * undefined for what is not JSON. It works on the text, where `JSON.parse` would round numbers. A parser over
+ * strings loses over 5% in the benchmark, and no library gives these bytes.
  * The result is valid until the next call. Stored records depend on it: it must never change.
  */
 export function canonicalJson(text: Buffer): Buffer | undefined {

@@ -1,43 +1,53 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { OncewardError } from "../../runtime/errors.js";
-import type { Environment } from "../../runtime/lifecycle/active.js";
-import type { Lease } from "../../runtime/records/lease.js";
-import { RELEASED } from "../../runtime/records/store.js";
+import { fateOf } from "../../runtime/operations/fate.js";
+import type { Run } from "../../runtime/operations/run.js";
 import { within } from "../../runtime/support/time.js";
 import type { Answer } from "./exchange.js";
 import type { HandlerRun } from "./handler-run.js";
-import { keep } from "./keep.js";
 import { problem, problemFor } from "./problems.js";
+import type { StoredResponse } from "./types.js";
 
 const FREEING_STATUSES = new Set([401, 403, 408, 425, 429]);
 /** What a handler that has done its work gets for streaming to a client that has gone. */
 const HANG_UP_CODES = new Set<unknown>(["ERR_STREAM_PREMATURE_CLOSE", "ECONNABORTED"]);
 
-/** Settles the lease as the handler's answer and its run require, and lets the answer go. */
-export async function conclude(environment: Environment, lease: Lease, run: HandlerRun, answer: Answer): Promise<void> {
+/** A route does not run again once a transaction in it has committed writes. */
+export const GUARANTEE = "until-a-commit";
+
+/** What the client gets, and what that means for the key. */
+export interface Conclusion {
+  readonly ending: "result" | "retryable-result";
+  /** The response to store, unless the key is freed. */
+  readonly response: Answer | StoredResponse | undefined;
+  /** Lets the answer go, unless it has gone. */
+  send(): void;
+}
+
+/** Waits until it is known what a handler's answer amounts to. */
+export async function conclude(run: Run, handler: HandlerRun, answer: Answer): Promise<Conclusion> {
+  const { lease } = run.claim.request;
   const { failure, hasCommitted } = answer.origin;
-  const isOvertaken = run.isOvertakenFrom(answer.origin);
+  const isOvertaken = handler.isOvertakenFrom(answer.origin);
   let replacement = failure && problemFor(failure.error);
   // A success that was announced inside a transaction is true only once that has committed.
   const isPremature = hasCommitted && !answer.isAwaited && Number(answer.status) < 400;
-  if (isPremature && (await within(lease.request.lease, hasCommitted)) === false)
-    replacement = problem("response-failed");
+  if (isPremature && (await within(lease, hasCommitted)) === false) replacement = problem("response-failed");
 
-  const hasFailed = replacement !== undefined || isFailure(answer);
-  const mayFree = (): boolean => hasFailed && !isOvertaken && run.commits === 0;
+  const isRetryable = (replacement !== undefined || isFailure(answer)) && !isOvertaken;
+  const freesKey = (): boolean =>
+    isRetryable && fateOf(GUARANTEE, run.facts("retryable-result"), "committed") === "released";
 
   // A handler usually returns just after it answers. One that goes on may yet commit, but its client need not wait.
-  if (mayFree() && run.isRunning) await nextTurn();
-  const isSentEarly = mayFree() && run.isRunning;
+  if (freesKey() && handler.isRunning) await nextTurn();
+  const isSentEarly = freesKey() && handler.isRunning;
   if (isSentEarly) {
     answer.send(replacement);
-    await within(lease.request.lease, run.untilIdle());
+    await within(lease, handler.untilIdle());
   }
-  run.finish();
-  await lease.settle(
-    mayFree() && !run.isRunning ? RELEASED : await keep(environment, lease.request, replacement ?? answer),
-  );
-  if (!isSentEarly) answer.send(replacement);
+  const send = (): void => void (isSentEarly || answer.send(replacement));
+  if (freesKey() && !handler.isRunning) return { ending: "retryable-result", response: undefined, send };
+  return { ending: "result", response: replacement ?? answer, send };
 }
 
 function isFailure({ status, origin: { failure }, isClientGone, isBodyUnread }: Answer): boolean {

@@ -1,9 +1,21 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import type { HandlerRun, Origin } from "./handler-run.js";
-import type { StoredResponse } from "./stored-response.js";
+import type { StoredResponse } from "./types.js";
 
-/** The bytes that the client sent or, where those are gone, what a parser made of them. */
-export type RequestBody = Buffer | { readonly parsed: unknown };
+/** The bytes that the client sent or, where those are gone, their digest or what a parser made of them. */
+export type RequestBody = Buffer | BodyDigest | { readonly parsed: unknown };
+
+/** The `Content-Type` and `Content-Encoding` headers, which say how to read a body. */
+export interface BodyHeaders {
+  readonly type: string | undefined;
+  readonly coding: string | undefined;
+}
+
+/** All that a fingerprint needs of a body's bytes, under the headers that they were read with. */
+export interface BodyDigest extends BodyHeaders {
+  /** Undefined if the body decompresses to more than the limit. */
+  readonly form: string | Promise<string | undefined>;
+}
 
 /** One request and its response, as an adapter shows them to the core. */
 export interface Exchange {
@@ -17,7 +29,7 @@ export interface Exchange {
   /** `name` is in lower case. */
   header(name: string): string | undefined;
   /** Leaves the body for the handler to read. Throws a `Refusal` past `limit` bytes. */
-  readBody(limit: number): RequestBody | Promise<RequestBody>;
+  readBody(headers: BodyHeaders, limit: number): RequestBody | Promise<RequestBody>;
   /** Starts the handler, whose response goes straight to the client. */
   proceed(run: HandlerRun): void | Promise<void>;
   /** Starts the handler, and holds its response back. Never rejects. */

@@ -1,8 +1,8 @@
 import { ConfigurationError } from "../../runtime/errors.js";
 import { attach } from "../../runtime/support/attach.js";
 import { HandlerRun } from "./handler-run.js";
-import { FastifyExchange, type FastifyReply, type FastifyRequest } from "./node/fastify-exchange.js";
-import { type FastifyRoute, routeOf } from "./node/fastify-route.js";
+import { FastifyExchange } from "./node/fastify-exchange.js";
+import { type FastifyReply, type FastifyRequest, type FastifyRoute, routeOf } from "./node/fastify-route.js";
 import { planRoute, type RouteOptions } from "./route.js";
 import { serve } from "./serve.js";
 
@@ -11,7 +11,7 @@ export type { RouteOptions };
 /** Its parameters are untyped, so that it fits a route with any schema, type provider or server. */
 export type IdempotentHook = (request: unknown, reply: unknown, done: (error?: Error) => void) => void;
 
-const IS_ANSWERED = Symbol("onceward.isAnswered");
+const IS_ANSWERED = Symbol.for("onceward.isAnswered");
 
 type Reply = FastifyReply & { [IS_ANSWERED]?: true };
 

@@ -4,7 +4,7 @@ import { canonicalForm } from "../../runtime/codecs/canonical-form.js";
 import { digest } from "../../runtime/support/digest.js";
 import { canonicalJson } from "./canonical-json.js";
 import { decodeContent } from "./content-coding.js";
-import type { Exchange, RequestBody } from "./exchange.js";
+import type { BodyDigest, BodyHeaders, Exchange, RequestBody } from "./exchange.js";
 import { Refusal } from "./problems.js";
 
 const FORM = "application/x-www-form-urlencoded";
@@ -24,18 +24,37 @@ const PLAIN_JSON: MediaType = { essence: "application/json", charset: "utf-8", b
 /** A digest of the method, path, query and body. Stored records depend on it: it must never change. */
 export async function fingerprint(exchange: Exchange, limit: number): Promise<string> {
   if (Number(exchange.header("content-length")) > limit) throw Refusal.tooLarge(limit);
-  let body = await exchange.readBody(limit);
-  const coding = exchange.header("content-encoding");
-  if (coding && Buffer.isBuffer(body)) body = (await decompress(body, coding, limit)) ?? body;
+  const headers = { type: exchange.header("content-type"), coding: exchange.header("content-encoding") };
+  const form = await bodyForm(await exchange.readBody(headers, limit), headers, limit);
+  if (form === undefined) throw Refusal.tooLarge(limit);
 
   const { method, target } = exchange;
   const mark = target.indexOf("?");
   const place = mark < 0 ? `${target}\0` : `${target.slice(0, mark)}\0${sortedFields(target.slice(mark + 1))}`;
-  return digest(`${method}\0${place}\0${bodyForm(body, mediaType(exchange.header("content-type")))}`);
+  return digest(`${method}\0${place}\0${form}`);
 }
 
-function decompress(body: Buffer, coding: string, limit: number): Promise<Buffer | undefined> {
-  return decodeContent(body, coding, limit).catch(() => Promise.reject(Refusal.tooLarge(limit)));
+export function digestBody(body: Buffer, { type, coding }: BodyHeaders, limit: number): BodyDigest {
+  const form = coding ? decompressedForm(body, coding, mediaType(type), limit) : bytesForm(body, mediaType(type));
+  return { type, coding, form };
+}
+
+function bodyForm(body: RequestBody, headers: BodyHeaders, limit: number): BodyDigest["form"] {
+  if (Buffer.isBuffer(body)) return digestBody(body, headers, limit).form;
+  if ("parsed" in body) {
+    const type = mediaType(headers.type);
+    return labelled(type, "parsed", parsedForm(body.parsed, type));
+  }
+  // Middleware has changed a header since the digest was made, so a quicker retry would not match it.
+  if (body.type !== headers.type || body.coding !== headers.coding) throw new Refusal("unavailable");
+  return body.form;
+}
+
+function decompressedForm(body: Buffer, coding: string, type: MediaType, limit: number): Promise<string | undefined> {
+  return decodeContent(body, coding, limit).then(
+    (decoded) => bytesForm(decoded ?? body, type),
+    () => undefined,
+  );
 }
 
 function mediaType(header = ""): MediaType {
@@ -49,12 +68,14 @@ function mediaType(header = ""): MediaType {
   }
 }
 
-function bodyForm(body: RequestBody, type: MediaType): string {
-  const label = `${type.essence}\0${type.charset}`;
-  if (!Buffer.isBuffer(body)) return `${label}\0parsed\0${sha256(parsedForm(body.parsed, type))}`;
+function bytesForm(body: Buffer, type: MediaType): string {
   if (body.length === 0) return "";
   const content = canonicalContent(body, type);
-  return content === undefined ? `${label}\0bytes\0${sha256(body)}` : `${label}\0content\0${sha256(content)}`;
+  return content === undefined ? labelled(type, "bytes", body) : labelled(type, "content", content);
+}
+
+function labelled({ essence, charset }: MediaType, kind: string, content: Buffer | string): string {
+  return `${essence}\0${charset}\0${kind}\0${sha256(content)}`;
 }
 
 function canonicalContent(body: Buffer, { essence, boundary }: MediaType): Buffer | string | undefined {

@@ -1,10 +1,11 @@
-import { Call } from "../../runtime/context/call.js";
-import { type Context, currentContext } from "../../runtime/context/context.js";
-import type { Hold } from "../../runtime/records/hold.js";
+import { currentContext, runDetached, runIn } from "../../runtime/context/context.js";
+import type { Context } from "../../runtime/context/types.js";
 import { Activity } from "../../runtime/support/activity.js";
-import type { Frame } from "../../runtime/transactions/frame.js";
+import { Call } from "../../runtime/transactions/call.js";
+import { currentFrames } from "../../runtime/transactions/current-frames.js";
+import type { AnyFrame } from "../../runtime/transactions/transaction.js";
 
-const RUN = Symbol("onceward.run");
+const RUN = Symbol.for("onceward.run");
 
 type Marked = { [RUN]?: HandlerRun };
 
@@ -20,24 +21,25 @@ export interface Origin {
   readonly hasCommitted: Promise<boolean> | undefined;
 }
 
+/** A request takes nothing from the surrounding context, which may be another request's. */
+export function inOwnContext<Result>(tenant: string | undefined, action: () => Result): Result {
+  return runIn({ ...runDetached(currentContext), tenant }, action);
+}
+
 /**
  * One run of a route's handler. A response does not prove that its handler has ended, so adapters also report each
  * step that they can see: a function of the application's, until its promise settles.
  */
-export class HandlerRun extends Call {
+export class HandlerRun {
   /** Set by an adapter that knows that a time-out answered in the handler's place. */
   hasTimedOut = false;
+  readonly #context: Context = { ...currentContext(), request: this };
   #failure: Failure | undefined;
   readonly #steps: Call[] = [];
   readonly #activity = new Activity();
 
-  /** It takes nothing from the surrounding context, which may be another request's. */
-  constructor(
-    request: object,
-    readonly tenant: string | undefined,
-    hold?: Hold,
-  ) {
-    super({ tenant, call: undefined, frame: undefined }, hold);
+  /** The handler will run in the context that this is made in. */
+  constructor(request: object) {
     (request as Marked)[RUN] = this;
   }
 
@@ -46,9 +48,7 @@ export class HandlerRun extends Call {
   }
 
   static current(): HandlerRun | undefined {
-    let { call } = currentContext();
-    while (call?.parent) call = call.parent;
-    return call instanceof HandlerRun ? call : undefined;
+    return currentContext().request as HandlerRun | undefined;
   }
 
   get isRunning(): boolean {
@@ -59,6 +59,10 @@ export class HandlerRun extends Call {
     return this.#failure !== undefined;
   }
 
+  run<Result>(action: () => Result): Result {
+    return runIn(this.#context, action);
+  }
+
   /** Notes what escaped the handler. */
   fail(error: unknown): void {
     this.#failure ??= { error };
@@ -66,60 +70,54 @@ export class HandlerRun extends Call {
 
   /** To be called by the code that begins the response. */
   origin(): Origin {
-    const context = currentContext();
-    const isInTransaction = context.frame?.isClosed === false && isInside(context, this);
+    const [frame] = currentFrames();
+    const isInTransaction = frame?.isClosed === false && HandlerRun.current() === this;
     return {
-      context,
+      context: currentContext(),
       failure: this.#failure,
-      hasCommitted: isInTransaction ? commitOf(context.frame, context) : undefined,
+      hasCommitted: isInTransaction ? commitOf(frame) : undefined,
     };
   }
 
   /** Runs `action` inside this run, even if a body parser or a callback has lost the context since. */
   step<Result>(action: () => Result): Result {
+    if (HandlerRun.current() !== this) return this.run(() => this.step(action));
     // A step starts after an error only if the application has recovered from it, or is trying again.
     this.#failure = undefined;
-    const context = currentContext();
-    const step = new Call(isInside(context, this) ? context : { tenant: this.tenant, call: this, frame: undefined });
-    const result = step.run(action);
-    if (result instanceof Promise) {
-      this.#steps.push(step);
-      this.#activity.enter();
-      const end = (): void => this.#end(step);
-      result.then(end, end);
-    } else {
-      step.finish();
+    const step = new Call();
+    let result: Result | undefined;
+    try {
+      result = step.run(action);
+      return result;
+    } finally {
+      if (result instanceof Promise) this.#follow(step, result);
+      else step.close();
     }
-    return result;
   }
 
   /** Whether a step is still running that had no part in the response. */
   isOvertakenFrom({ context }: Origin): boolean {
-    return this.hasTimedOut || this.#steps.some((step) => !isInside(context, step));
+    return this.hasTimedOut || this.#steps.some((step) => !context.calls.includes(step));
   }
 
   untilIdle(): Promise<void> {
     return this.#activity.untilIdle();
   }
 
-  #end(step: Call): void {
-    step.finish();
-    this.#steps.splice(this.#steps.indexOf(step), 1);
-    this.#activity.leave();
+  #follow(step: Call, result: Promise<unknown>): void {
+    this.#steps.push(step);
+    this.#activity.enter();
+    const end = (): void => {
+      step.close();
+      this.#steps.splice(this.#steps.indexOf(step), 1);
+      this.#activity.leave();
+    };
+    result.then(end, end);
   }
 }
 
-function commitOf({ transaction }: Frame, context: Context): Promise<boolean> {
+function commitOf({ transaction }: AnyFrame): Promise<boolean> {
   return new Promise((resolve) => {
-    transaction.root.callbacks.push(
-      { on: ["committed"], context, action: () => resolve(true) },
-      { on: ["rolled-back", "unknown"], context, action: () => resolve(false) },
-    );
+    transaction.root.enlist({ isCallback: true, afterEnd: ({ outcome }) => resolve(outcome === "committed") });
   });
-}
-
-function isInside(context: Context, outer: Call): boolean {
-  let { call } = context;
-  while (call && call !== outer) call = call.parent;
-  return call !== undefined;
 }

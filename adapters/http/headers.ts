@@ -1,5 +1,5 @@
 import type { OutgoingHttpHeaders } from "node:http";
-import type { HeaderValues } from "./stored-response.js";
+import type { HeaderValues } from "./types.js";
 
 export const REPLAYED_HEADER = "idempotent-replayed";
 

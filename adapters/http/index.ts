@@ -1,2 +1,2 @@
-export type { HttpOptions } from "./options.js";
-export { type StoredResponse, StoredResponseCodec } from "./stored-response.js";
+export { httpFeature } from "./options.js";
+export { StoredResponseCodec } from "./stored-response.js";

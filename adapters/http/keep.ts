@@ -1,32 +1,18 @@
 import { type OutgoingHttpHeaders, validateHeaderName, validateHeaderValue } from "node:http";
-import type { Environment } from "../../runtime/lifecycle/active.js";
-import type { RecordRequest, Settlement } from "../../runtime/records/store.js";
 import { decodeContent } from "./content-coding.js";
 import type { Answer } from "./exchange.js";
 import { handlersHeaders } from "./headers.js";
-import type { HttpSettings } from "./options.js";
-import { type StoredResponse, StoredResponseCodec } from "./stored-response.js";
+import { StoredResponseCodec } from "./stored-response.js";
+import type { HttpSettings, StoredResponse } from "./types.js";
 
 type Response = Pick<Answer, "status" | "headers" | "body"> & { readonly inherited?: OutgoingHttpHeaders };
 
-/** The record of a final answer. What cannot be kept is dropped, which duplicates cannot replay but will not rerun. */
-export async function keep(
-  { engine, settings }: Environment,
-  { identity }: RecordRequest,
-  response: Response,
-): Promise<Settlement> {
-  let encode: () => Buffer;
-  try {
-    let stored = wholeResponse(response, settings.maxResultBytes);
-    if (stored.headers["content-encoding"]) stored = await decompressed(stored, settings.maxResultBytes);
-    if (settings.http?.sanitize) stored = await sanitized(stored, settings.http.sanitize);
-    encode = () => StoredResponseCodec.encode(stored);
-  } catch (error) {
-    encode = () => {
-      throw error;
-    };
-  }
-  return { state: "completed", payload: engine.payloads.packOrDrop(identity, encode) };
+/** The bytes to store for a final answer. It rejects, with the reason, for one that cannot be kept. */
+export async function keep(response: Response, { sanitize }: HttpSettings, limit: number): Promise<Buffer> {
+  let stored = wholeResponse(response, limit);
+  if (stored.headers["content-encoding"]) stored = await decompressed(stored, limit);
+  if (sanitize) stored = await sanitized(stored, sanitize);
+  return StoredResponseCodec.encode(stored);
 }
 
 function wholeResponse({ status, headers, inherited, body }: Response, limit: number): StoredResponse {

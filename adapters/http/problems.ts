@@ -1,5 +1,5 @@
 import { type InFlightError, OncewardError } from "../../runtime/errors.js";
-import type { HeaderValues, StoredResponse } from "./stored-response.js";
+import type { HeaderValues, StoredResponse } from "./types.js";
 
 /** Status, title, and what the client should do. The names are part of each `type`, so they never change. */
 const PROBLEMS = {

@@ -1,7 +1,8 @@
 import { ConfigurationError } from "../../runtime/errors.js";
-import { OptionReader } from "../../runtime/lifecycle/option-reader.js";
-import { register } from "../../runtime/operations/registry.js";
-import { type EndpointPlan, PLAN_FORMAT } from "../../runtime/plan/plan.js";
+import { register } from "../../runtime/lifecycle/registry.js";
+import { PLAN_FORMAT } from "../../runtime/plan/constants.js";
+import type { EndpointPlan } from "../../runtime/plan/plan.js";
+import { OptionReader } from "../../runtime/support/option-reader.js";
 
 /** What `idempotent` takes. Durations are ISO-8601, and default to those of `idempotency`. */
 export interface RouteOptions {
@@ -28,6 +29,6 @@ export function planRoute(options: RouteOptions): EndpointPlan {
 }
 
 export function registerRoute(plan: EndpointPlan): EndpointPlan {
-  register(plan, plan.scope, ({ http }) => (http ? [] : [NO_CALLER]));
+  register(plan, plan.scope, ({ features }) => (features.http ? [] : [NO_CALLER]));
   return plan;
 }

@@ -1,20 +1,25 @@
 import { type Content, toBuffer } from "../../runtime/codecs/content.js";
-import { admit, type Environment, environmentOrUndefined } from "../../runtime/lifecycle/active.js";
+import { admitToActive } from "../../runtime/lifecycle/admission.js";
+import { leasing } from "../../runtime/operations/autonomous.js";
+import type { Environment } from "../../runtime/operations/environment.js";
 import { timedRequest } from "../../runtime/operations/idempotent.js";
+import type { Run } from "../../runtime/operations/run.js";
+import { runOnce } from "../../runtime/operations/run-once.js";
+import type { Rules } from "../../runtime/operations/types.js";
 import type { EndpointPlan } from "../../runtime/plan/plan.js";
 import { identify } from "../../runtime/records/identity.js";
-import { Lease } from "../../runtime/records/lease.js";
-import { RELEASED } from "../../runtime/records/store.js";
-import { conclude } from "./conclude.js";
+import { warnNotKept } from "../../runtime/records/payloads.js";
+import { type Conclusion, conclude, GUARANTEE } from "./conclude.js";
 import type { Exchange } from "./exchange.js";
 import { fingerprint } from "./fingerprint.js";
-import { HandlerRun } from "./handler-run.js";
+import { HandlerRun, inOwnContext } from "./handler-run.js";
 import { REPLAYED_HEADER } from "./headers.js";
+import { keep } from "./keep.js";
 import { readKey } from "./key.js";
-import type { HttpSettings } from "./options.js";
-import { problem, problemFor, Refusal } from "./problems.js";
+import { problemFor, Refusal } from "./problems.js";
 import { callerOf, overridingTenant, tenantOf } from "./sender.js";
-import { type StoredResponse, StoredResponseCodec } from "./stored-response.js";
+import { StoredResponseCodec } from "./stored-response.js";
+import type { HttpSettings, StoredResponse } from "./types.js";
 
 /** Decides one request. Gives the replay or refusal to send, or undefined where the handler ran. */
 export async function serve(plan: EndpointPlan, exchange: Exchange): Promise<StoredResponse | undefined> {
@@ -22,7 +27,7 @@ export async function serve(plan: EndpointPlan, exchange: Exchange): Promise<Sto
   // One key has one record, so the first check that a request meets is the one that counts.
   if (outer) return void (await exchange.proceed(outer));
   try {
-    return await admit(environmentOrUndefined(), (environment) => serveIn(environment, plan, exchange));
+    return await admitToActive((environment) => serveIn(environment, plan, exchange));
   } catch (thrown) {
     const refusal = problemFor(thrown);
     if (!refusal) throw thrown;
@@ -35,31 +40,47 @@ async function serveIn(
   plan: EndpointPlan,
   exchange: Exchange,
 ): Promise<StoredResponse | undefined> {
-  const { engine, settings } = environment;
-  const http = settings.http as HttpSettings;
+  const { records, settings } = environment;
+  const http = settings.features.http as HttpSettings;
   const given = exchange.header(http.lowerCaseHeader);
   if (given === undefined) {
     if (http.required) throw new Refusal("key-missing", `This request needs the ${http.header} header.`);
-    const tenant = overridingTenant(settings, tenantOf(settings, exchange.request));
-    return void (await exchange.proceed(new HandlerRun(exchange.request, tenant)));
+    const tenant = overridingTenant(http, tenantOf(http, settings, exchange.request));
+    return void (await inOwnContext(tenant, () => exchange.proceed(new HandlerRun(exchange.request))));
   }
 
   const key = readKey(http.header, given);
   const caller = callerOf(http, exchange.request);
-  const identity = identify("http", caller, tenantOf(settings, exchange.request), plan.scope, key);
-  const request = timedRequest(environment, plan, identity, await fingerprint(exchange, http.maxBodyBytes));
+  const identity = identify("http", caller, tenantOf(http, settings, exchange.request), plan.scope, key);
+  const request = timedRequest(settings, plan, identity, await fingerprint(exchange, http.maxBodyBytes));
 
-  const lease = await engine.lease(request);
-  if (!(lease instanceof Lease)) return engine.replay(request, lease, decodeReplay);
-  if (exchange.isSpoiled) {
-    await lease.settle(RELEASED);
-    return problem("body-incomplete");
+  let conclusion: Conclusion | undefined;
+  let payload: Content | null = null;
+  async function handle(run: Run): Promise<void> {
+    if (exchange.isSpoiled) throw new Refusal("body-incomplete");
+    const handler = new HandlerRun(exchange.request);
+    const answer = await exchange.capture(handler, { bytes: settings.maxResultBytes, time: request.lease });
+    conclusion = await conclude(run, handler, answer);
+    if (!conclusion.response) return;
+    try {
+      payload = records.payloads.pack(identity.id, await keep(conclusion.response, http, settings.maxResultBytes));
+    } catch (error) {
+      warnNotKept(identity, error);
+    }
   }
 
-  const run = new HandlerRun(exchange.request, overridingTenant(settings, identity.tenant), lease);
-  const answer = await exchange.capture(run, { bytes: settings.maxResultBytes, time: request.lease });
-  await conclude(environment, lease, run, answer);
-  return undefined;
+  const rules: Rules = {
+    guarantee: GUARANTEE,
+    classify: () => conclusion?.ending ?? "error",
+    encode: () => payload,
+    replay: (duplicate, record) => records.replay(duplicate, record, decodeReplay),
+  };
+  const completion = leasing(environment);
+  const replay = await inOwnContext(overridingTenant(http, identity.tenant), () =>
+    runOnce(rules, request, completion, handle),
+  );
+  conclusion?.send();
+  return replay as StoredResponse | undefined;
 }
 
 function decodeReplay(content: Content): StoredResponse {

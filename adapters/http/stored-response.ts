@@ -1,17 +1,5 @@
 import type { PayloadCodec } from "../../runtime/codecs/payload-codec.js";
-
-/** Names are in lower case. An array is a header that is sent once for each value. */
-export type HeaderValues = Record<string, string | string[]>;
-
-/** A response as duplicates get it. */
-export interface StoredResponse {
-  /** The HTTP status code. */
-  readonly status: number;
-  /** The handler's headers. `Set-Cookie` is never replayed. */
-  readonly headers: HeaderValues;
-  /** Not compressed. */
-  readonly body: Buffer;
-}
+import type { StoredResponse } from "./types.js";
 
 const FORMAT = 1;
 const LINE_FEED = 0x0a;

@@ -1,11 +1,11 @@
-import type { RecordStore, Store } from "../../runtime/records/store.js";
-import { MemoryRecords } from "./memory-records.js";
+import type { Store } from "../../runtime/operations/store.js";
+import { memoryRecords } from "./records.js";
 
 /**
  * A store for tests. Its records last only as long as this object, no other process sees them, and it has no
  * transactions.
  */
 export function memory(): Store {
-  const records = new MemoryRecords();
-  return { openRecords: async (): Promise<RecordStore> => records, close: async (): Promise<void> => {} };
+  const records = memoryRecords(new Map());
+  return { openRecords: async () => records, close: async () => {} };
 }

@@ -3,11 +3,15 @@ import { setImmediate } from "node:timers";
 import { from, isObservable, lastValueFrom, type Observable, of } from "rxjs";
 import { ConfigurationError } from "../../runtime/errors.js";
 import type { EndpointPlan } from "../../runtime/plan/plan.js";
-import { HandlerRun } from "../http/handler-run.js";
-import { ExpressExchange } from "../http/node/express-exchange.js";
-import { FastifyExchange, type FastifyReply, type FastifyRequest } from "../http/node/fastify-exchange.js";
-import { registerRoute } from "../http/route.js";
-import { serve } from "../http/serve.js";
+import {
+  ExpressExchange,
+  FastifyExchange,
+  type FastifyReply,
+  type FastifyRequest,
+  HandlerRun,
+  registerRoute,
+  serve,
+} from "../http/toolkit.js";
 
 // Nest's own metadata keys. Its package is not imported: it is ESM, which Jest cannot require.
 const INTERCEPTORS = "__interceptors__";

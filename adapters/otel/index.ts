@@ -1,12 +1,12 @@
 import { type MeterProvider, metrics, type TracerProvider, trace } from "@opentelemetry/api";
 import { ConfigurationError } from "../../runtime/errors.js";
-import { setTracing } from "../../runtime/lifecycle/tracing.js";
-import { eventChannel, type OncewardEvent } from "../../runtime/records/events.js";
+import { processState } from "../../runtime/lifecycle/process-state.js";
+import type { OncewardEvent } from "../../runtime/records/event-types.js";
+import { eventChannel } from "../../runtime/records/events.js";
+import { VERSION } from "../../runtime/support/version.js";
 import { messageOf, warn } from "../../runtime/support/warn.js";
 import { countEvents, observeBacklog } from "./metrics.js";
 import { annotateSpan, tracingWith } from "./spans.js";
-
-const { version } = require("onceward/package.json") as { version: string };
 
 /** Where `instrument` reports to. */
 export interface InstrumentOptions {
@@ -22,8 +22,6 @@ export interface Instrumentation {
   stop(): void;
 }
 
-let active: Instrumentation | undefined;
-
 /**
  * Reports a span for each call, and metrics, to OpenTelemetry. Call it once the SDK has started, before or after
  * `configure`.
@@ -33,9 +31,11 @@ let active: Instrumentation | undefined;
  * instrument();
  */
 export function instrument({ tracerProvider, meterProvider }: InstrumentOptions = {}): Instrumentation {
-  if (active) throw new ConfigurationError(["Onceward is already instrumented. Call stop() on the first result."]);
-  const tracer = (tracerProvider ?? trace).getTracer("onceward", version);
-  const meter = (meterProvider ?? metrics).getMeter("onceward", version);
+  const state = processState();
+  if (state.tracing)
+    throw new ConfigurationError(["Onceward is already instrumented. Call stop() on the first result."]);
+  const tracer = (tracerProvider ?? trace).getTracer("onceward", VERSION);
+  const meter = (meterProvider ?? metrics).getMeter("onceward", VERSION);
   const count = countEvents(meter);
   const stopObserving = observeBacklog(meter);
   const report = (event: unknown): void => {
@@ -48,17 +48,15 @@ export function instrument({ tracerProvider, meterProvider }: InstrumentOptions 
     }
   };
   eventChannel.subscribe(report);
-  setTracing(tracingWith(tracer));
+  const tracing = tracingWith(tracer);
+  state.tracing = tracing;
 
-  const instrumentation: Instrumentation = {
+  return {
     stop() {
-      if (active !== instrumentation) return;
-      active = undefined;
-      setTracing(undefined);
+      if (state.tracing !== tracing) return;
+      state.tracing = undefined;
       eventChannel.unsubscribe(report);
       stopObserving();
     },
   };
-  active = instrumentation;
-  return instrumentation;
 }

@@ -1,6 +1,7 @@
 import { diag, type Meter, type ObservableResult, ValueType } from "@opentelemetry/api";
-import { admit, type Environment, environmentOrUndefined } from "../../runtime/lifecycle/active.js";
-import type { OncewardEvent } from "../../runtime/records/events.js";
+import { processState } from "../../runtime/lifecycle/process-state.js";
+import type { ActiveEnvironment } from "../../runtime/lifecycle/types.js";
+import type { OncewardEvent } from "../../runtime/records/event-types.js";
 import { endsWait, scopeAttributes } from "./spans.js";
 
 const WAIT_BUCKETS_S = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
@@ -50,26 +51,26 @@ function observe(
   name: string,
   unit: string,
   description: string,
-  read: (environment: Environment, result: ObservableResult) => Promise<void>,
+  read: (environment: ActiveEnvironment, result: ObservableResult) => Promise<void>,
 ): () => void {
   const gauge = meter.createObservableGauge(name, { description, unit, valueType: ValueType.INT });
   const collect = async (result: ObservableResult): Promise<void> => {
-    const environment = environmentOrUndefined();
-    if (environment?.state !== "open") return;
-    await admit(environment, () => read(environment, result)).catch((error) => diag.warn(`${name} is unread`, error));
+    const environment = processState().active;
+    if (environment?.phase !== "open") return;
+    await environment.admit(() => read(environment, result)).catch((error) => diag.warn(`${name} is unread`, error));
   };
   gauge.addCallback(collect);
   return () => gauge.removeCallback(collect);
 }
 
-async function readUnknown({ engine, settings }: Environment, result: ObservableResult): Promise<void> {
+async function readUnknown({ store, settings }: ActiveEnvironment, result: ObservableResult): Promise<void> {
   const zeros = [...settings.deduplication.values()].map(({ namespace }) => [namespace, 0] as const);
-  for (const [namespace, count] of new Map([...zeros, ...(await engine.store.countUnknown())])) {
+  for (const [namespace, count] of new Map([...zeros, ...((await store.inspection?.countUnknown()) ?? [])])) {
     result.observe(count, { "onceward.namespace": namespace });
   }
 }
 
-async function readInDoubt(environment: Environment, result: ObservableResult): Promise<void> {
+async function readInDoubt(environment: ActiveEnvironment, result: ObservableResult): Promise<void> {
   const reads = [...environment.coordinators].map(async ([policy, coordinator]) => {
     const transactions = await coordinator.operations(environment).listInDoubt({ allTenants: true });
     result.observe(transactions.length, { "onceward.policy": policy });

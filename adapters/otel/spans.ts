@@ -1,7 +1,7 @@
 import { type Attributes, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
 import { OncewardError } from "../../runtime/errors.js";
-import type { Tracing } from "../../runtime/lifecycle/tracing.js";
-import type { OncewardEvent } from "../../runtime/records/events.js";
+import type { Tracing } from "../../runtime/lifecycle/types.js";
+import type { OncewardEvent } from "../../runtime/records/event-types.js";
 
 export function tracingWith(tracer: Tracer): Tracing {
   return (name, call) =>

@@ -1,11 +1,12 @@
 import { Pool, type PoolConfig } from "pg";
 import { ConfigurationError } from "../../runtime/errors.js";
+import type { Database } from "../../runtime/operations/store.js";
 import { ignore } from "../../runtime/support/deferred.js";
 import { within } from "../../runtime/support/time.js";
-import type { Database } from "../../runtime/transactions/database.js";
-import { cancelStatement } from "./cancel.js";
-import { PooledDatabase, type Pools } from "./pooled-database.js";
-import { PATIENCE_MS } from "./pooled-session.js";
+import { cancelStatement } from "./connection/cancel.js";
+import type { Pools } from "./connection/server.js";
+import { PATIENCE_MS } from "./connection/session.js";
+import { PostgresDatabase } from "./postgres-database.js";
 
 /** Shared, first come first served, by the lanes of all batches and by background work. Each opens when needed. */
 const OWN_CONNECTIONS = 6;
@@ -30,10 +31,10 @@ export function postgres(options: PostgresOptions = {}): Database {
   if ("pool" in options && Object.keys(options).length > 1) {
     throw new ConfigurationError(["postgres({ pool }) takes no other option. Give pg's options to the pool itself."]);
   }
-  return new ServerDatabase(options);
+  return new RemoteDatabase(options);
 }
 
-class ServerDatabase extends PooledDatabase {
+class RemoteDatabase extends PostgresDatabase {
   readonly isSingleSession = false;
   readonly #options: PostgresOptions;
 

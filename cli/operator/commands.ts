@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { BUILT_IN_CODECS } from "../../runtime/plan/plan.js";
+import { BUILT_IN_CODECS } from "../../runtime/plan/constants.js";
 
 /** Commander quotes what it does not understand, which may be a URL with its password. */
 const URL_REST = /:\/\/.*?(?='?$)/gm;

@@ -1,7 +1,8 @@
-import type { OncewardOptions } from "../../runtime/lifecycle/options.js";
+import { activeEnvironment } from "../../runtime/lifecycle/admission.js";
 import type { Runtime } from "../../runtime/lifecycle/runtime.js";
 import { messageOf } from "../../runtime/support/warn.js";
 import type { InDoubtTransaction } from "../../runtime/two-phase/resource-transactions.js";
+import type { OncewardOptions } from "../../types.js";
 import { ExitCode } from "../exit-code.js";
 import { type Columns, printRows } from "./output.js";
 import { asTenant, type TargetFlags, withRuntime } from "./target.js";
@@ -33,7 +34,7 @@ export function recover(flags: RecoverFlags): Promise<void> {
     flags,
     async (runtime) => {
       const rows: Row[] = [];
-      for (const policy of runtime.environment.coordinators.keys()) rows.push(...(await under(runtime, policy, flags)));
+      for (const policy of activeEnvironment().coordinators.keys()) rows.push(...(await under(runtime, policy, flags)));
       printRows(flags, rows, COLUMNS, "No transactions in doubt.");
       if (rows.some(({ isFinished }) => !isFinished)) process.exitCode = ExitCode.FoundFaults;
     },

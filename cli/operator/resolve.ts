@@ -1,4 +1,3 @@
-import type { Runtime } from "../../runtime/lifecycle/runtime.js";
 import { messageOf } from "../../runtime/support/warn.js";
 import { printResult } from "./output.js";
 import { type TargetFlags, withRuntime } from "./target.js";
@@ -25,8 +24,8 @@ export function resolve(operation: string, flags: ResolveFlags): Promise<void> {
   }
   const value = flags.value === undefined ? undefined : parseValue(flags.value);
 
-  return withRuntime(flags, async (runtime) => {
-    const outcome = await find(runtime, prefix, flags);
+  return withRuntime(flags, async () => {
+    const outcome = await find(prefix, flags);
     const { operationId, scope, key, tenant } = outcome.record;
     const [state, isSettled] = await settle(outcome, value, flags);
     if (!isSettled) throw new Error(`Operation ${operationId} was settled meanwhile, so nothing was changed.`);
@@ -45,9 +44,9 @@ function parseValue(json: string): unknown {
   }
 }
 
-async function find(runtime: Runtime, prefix: string, { attempt, codec }: ResolveFlags): Promise<UnknownOutcome> {
+async function find(prefix: string, { attempt, codec }: ResolveFlags): Promise<UnknownOutcome> {
   const matches: UnknownOutcome[] = [];
-  for await (const outcome of unknownOutcomes(runtime, { allTenants: true }, codec)) {
+  for await (const outcome of unknownOutcomes({ allTenants: true }, codec)) {
     if (outcome.record.operationId.startsWith(prefix)) matches.push(outcome);
   }
   const [match, rival] = matches;

@@ -1,12 +1,13 @@
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { httpFeature } from "../../adapters/http/index.js";
 import { postgres } from "../../adapters/postgres/index.js";
 import { withTenant } from "../../runtime/context/tenant.js";
 import { open } from "../../runtime/lifecycle/configure.js";
-import type { OncewardOptions } from "../../runtime/lifecycle/options.js";
 import type { Runtime } from "../../runtime/lifecycle/runtime.js";
-import type { Store } from "../../runtime/records/store.js";
+import type { Store } from "../../runtime/operations/store.js";
 import { messageOf } from "../../runtime/support/warn.js";
+import type { OncewardOptions } from "../../types.js";
 
 const EXIT_GRACE_MS = 200;
 
@@ -33,7 +34,9 @@ export async function withRuntime(
   await withOptions(flags, async (options) => {
     // There is no request here for `tenant` to read.
     const overrides = { migrate: false, tenant: undefined, transactions: undefined, ...adjust(options) };
-    const runtime = await open({ ...options, ...overrides, store: storeOf(flags, options) }, { isPassive: true });
+    const runtime = await open({ ...options, ...overrides, store: storeOf(flags, options) }, [httpFeature], {
+      isPassive: true,
+    });
     await action(runtime).finally(() => runtime.close());
   });
 }

@@ -1,5 +1,5 @@
-import { readDuration } from "../../runtime/lifecycle/read-duration.js";
 import type { DeduplicationRecord } from "../../runtime/operations/reconciliation.js";
+import { readDuration } from "../../runtime/support/read-duration.js";
 import { messageOf } from "../../runtime/support/warn.js";
 import { ExitCode } from "../exit-code.js";
 import { type Columns, printRows } from "./output.js";
@@ -32,10 +32,10 @@ export function unknown(flags: UnknownFlags): Promise<void> {
   const { tenant, olderThan } = flags;
   // Here, so that a wrong one is refused even where there is nothing to list.
   readDuration("--older-than", olderThan, { allowZero: true });
-  return withRuntime(flags, (runtime) =>
+  return withRuntime(flags, () =>
     asTenant(tenant, async () => {
       const rows: Row[] = [];
-      for await (const { namespace, record } of unknownOutcomes(runtime, { allTenants: !tenant, olderThan })) {
+      for await (const { namespace, record } of unknownOutcomes({ allTenants: !tenant, olderThan })) {
         rows.push({ namespace, ...record, error: record.error && messageOf(record.error) });
       }
       rows.sort((left, right) => Number(left.startedAt) - Number(right.startedAt));

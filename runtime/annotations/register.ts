@@ -1,4 +1,5 @@
-import type { BuiltInCodecName, DEFAULT_POLICY } from "../plan/plan.js";
+import type { DEFAULT_POLICY } from "../plan/constants.js";
+import type { BuiltInCodecName } from "../plan/plan.js";
 
 /**
  * Tells the compiler about the options that you pass to `configure`. Editors then complete codec and policy names, and

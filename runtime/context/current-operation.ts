@@ -1,13 +1,6 @@
 import { NoOperationError } from "../errors.js";
 import { currentContext } from "./context.js";
-
-/** The protected call that is running. */
-export interface Operation {
-  /** A UUID derived from tenant, scope and key: the same on every retry, so it suits a provider's idempotency key. */
-  readonly id: string;
-  /** Aborts when the lease is lost, after which another caller may run the body. */
-  readonly signal: AbortSignal;
-}
+import type { Operation } from "./types.js";
 
 /**
  * The innermost `@Idempotent` or `@Deduplicated` call, or idempotent HTTP request. Outside one it throws.
@@ -17,8 +10,7 @@ export interface Operation {
  * await provider.charge(amount, { idempotencyKey: id, signal });
  */
 export function currentOperation(): Operation {
-  for (let call = currentContext().call; call; call = call.parent) {
-    if (call.hold) return { id: call.hold.request.identity.id, signal: call.hold.signal };
-  }
+  const { operation } = currentContext();
+  if (operation) return { id: operation.id, signal: operation.signal };
   throw new NoOperationError("currentOperation() was called outside an @Idempotent or @Deduplicated body.");
 }

@@ -1,14 +1,8 @@
 import { InvalidTenantError } from "../errors.js";
-import { MAX_KEY_LENGTH } from "../plan/limits.js";
-import { toName } from "../records/identity.js";
+import { toName } from "../support/names.js";
 import { messageOf } from "../support/warn.js";
 import { currentContext, runIn } from "./context.js";
-
-/** A tenant's id. A number stands for its decimal text. */
-export type TenantId = string | number | bigint;
-
-/** Gives the current call's tenant. It is read at each call, unless `withTenant` overrides it. */
-export type TenantSource = () => TenantId | null | undefined;
+import type { TenantId, TenantSource } from "./types.js";
 
 /**
  * Runs `action`, and all that it starts, as this tenant, whatever the `tenant` option gives.
@@ -34,5 +28,5 @@ export function currentTenant(source: TenantSource | undefined): string | undefi
 }
 
 function toTenant(id: unknown, subject: string): string {
-  return toName(id, MAX_KEY_LENGTH, (fault) => new InvalidTenantError(`${subject} ${fault}, so the call is refused.`));
+  return toName(id, (fault) => new InvalidTenantError(`${subject} ${fault}, so the call is refused.`));
 }

@@ -1,101 +1,101 @@
 import { runDetached } from "../context/context.js";
 import { ConfigurationError } from "../errors.js";
-import { checkLaterLoadsAgainst, checkLoaded } from "../operations/registry.js";
-import { RecordEngine } from "../records/engine.js";
+import type { Settings } from "../operations/settings.js";
 import { createEmitter } from "../records/events.js";
-import { Keyring } from "../records/keyring.js";
 import { Payloads } from "../records/payloads.js";
 import { startPurge } from "../records/purge.js";
-import type { RecordStore, Store } from "../records/store.js";
+import { Records } from "../records/records.js";
 import { Activity } from "../support/activity.js";
-import type { Coordinator } from "../two-phase/coordinator.js";
-import { activate, type Environment } from "./active.js";
-import type { OncewardOptions } from "./options.js";
+import { lazy } from "../support/lazy.js";
+import { admitLate } from "./admission.js";
+import { processState } from "./process-state.js";
 import { readSettings } from "./read-settings.js";
-import { Runtime } from "./runtime.js";
-import type { Settings } from "./settings.js";
+import { assertSound } from "./registry.js";
+import type { Runtime } from "./runtime.js";
+import type { ActiveEnvironment, Feature, Running } from "./types.js";
 
-let isTaken = false;
-
-/**
- * Starts the runtime: checks the options and every loaded method against them, and creates or upgrades the schema.
- * One runtime is active at a time.
- *
- * @example
- * const runtime = await configure({ store: postgres({ connectionString }) });
- * // On shutdown, once your server has stopped:
- * await runtime.close();
- */
-export function configure(options: OncewardOptions): Promise<Runtime> {
-  return open(options, { isPassive: false });
-}
+const twoPhase = (): typeof import("../two-phase/start.js") => require("../two-phase/start.js");
+const plainCalls = (): typeof import("./runtime-methods.js") => require("./runtime-methods.js");
 
 /**
- * A passive runtime is for an operator. It neither purges nor recovers by itself, so it changes only what it is asked
- * to, and it need not have the policies of the methods that are loaded.
- *
- * @internal
+ * Starts a runtime. A passive one is for an operator: it changes only what it is asked to, so nothing runs in its
+ * background, and it need not have the policies of the methods that are loaded.
  */
-export async function open(options: OncewardOptions, { isPassive }: { isPassive: boolean }): Promise<Runtime> {
-  if (isTaken)
+export async function open(
+  options: unknown,
+  features: readonly Feature[],
+  { isPassive = false } = {},
+): Promise<Runtime> {
+  const state = processState();
+  if (state.inForce) {
     throw new ConfigurationError(["A runtime is already active. Await its close() before configuring another."]);
-  const { settings, faults } = readSettings(options);
-  if (!isPassive) faults.push(...checkLoaded(settings));
-  if (faults.length > 0) throw new ConfigurationError(faults);
-
-  isTaken = true;
-  checkLaterLoadsAgainst(settings);
-  try {
-    return await runDetached(() => start(settings, isPassive));
-  } catch (error) {
-    await release(settings);
-    throw error;
   }
-}
-
-async function start(settings: Settings, isPassive: boolean): Promise<Runtime> {
-  const store = await settings.store.openRecords(settings.schema);
-  for (const { database } of settings.transactions.values()) await database.connect();
-  const coordinators = await startCoordinators(settings, store, isPassive);
+  const { settings, faults } = readSettings(options, features);
+  const loaded = isPassive ? [] : state.loaded;
+  assertSound(loaded, { settings }, faults);
 
   const activity = new Activity();
-  const payloads = new Payloads(
-    settings.maxResultBytes,
-    settings.encryptionKeys && new Keyring(settings.encryptionKeys),
-  );
-  const engine = new RecordEngine(store, payloads, createEmitter(settings.listeners), activity);
-  const environment: Environment = { settings, engine, coordinators, activity, state: "open" };
-  const jobs = isPassive ? [] : [startPurge(store), ...[...coordinators.values()].map((each) => each.startRecovery())];
-  activate(environment);
+  const running: Running[] = [];
+  async function stop(): Promise<void> {
+    await Promise.all(running.map((each) => each.stop()));
+    await Promise.allSettled([...databasesOf(settings)].map((each) => each.close()));
+    state.active = state.inForce = undefined;
+  }
 
-  return new Runtime(environment, async () => {
-    environment.state = "closing";
+  async function start(): Promise<ActiveEnvironment> {
+    const store = await settings.store.openRecords(settings.schema);
+    state.inForce = { settings, store };
+    assertSound(loaded, state.inForce);
+    for (const { database } of settings.transactions.values()) await database.connect();
+    const coordinators =
+      settings.resourceTransactions.size > 0 ? await twoPhase().openCoordinators(settings, store) : new Map();
+    if (!isPassive) {
+      for (const coordinator of coordinators.values()) running.push(await coordinator.startRecovery());
+      if (store.purge) running.push(startPurge(store.purge.bind(store)));
+      for (const { option, start } of features) {
+        if (settings.features[option]) running.push(start(settings.features[option]));
+      }
+    }
+
+    const records = new Records(store, new Payloads(settings), createEmitter(settings.listeners), activity);
+    const environment: ActiveEnvironment = { settings, store, records, coordinators, phase: "open", admit };
+    async function admit<Result>(action: (environment: ActiveEnvironment) => Promise<Result>): Promise<Result> {
+      activity.enter();
+      try {
+        const { phase } = environment;
+        return await (phase === "open" ? action(environment) : admitLate(phase, () => action(environment)));
+      } finally {
+        activity.leave();
+      }
+    }
+    state.active = environment;
+    return environment;
+  }
+
+  state.inForce = { settings };
+  const environment = await runDetached(start).catch((error) => stop().then(() => Promise.reject(error)));
+  const close = lazy(async () => {
+    environment.phase = "closing";
     await activity.untilIdle();
-    environment.state = "closed";
-    await Promise.all(jobs.map((job) => job.stop()));
-    await release(settings);
+    environment.phase = "closed";
+    await stop();
   });
+  const methods = lazy(() => plainCalls().runtimeMethods(environment));
+  return {
+    execute: (options, action) => methods().execute(options, action),
+    transaction: (policy, action) => methods().transaction(policy, action),
+    deduplication: (policy) => methods().deduplication(policy),
+    resourceTransactions: (policy) => methods().resourceTransactions(policy),
+    status: () => methods().status(),
+    purge: (options) => methods().purge(options),
+    close,
+  };
 }
 
-async function startCoordinators(
-  settings: Settings,
-  store: RecordStore,
-  isPassive: boolean,
-): Promise<Map<string, Coordinator>> {
-  if (settings.resourceTransactions.size === 0) return new Map();
-  // Two-phase commit loads only where a policy needs it. Jest runs no import(), hence require.
-  const twoPhase: typeof import("../two-phase/start.js") = require("../two-phase/start.js");
-  return await twoPhase.startCoordinators(settings, store, isPassive);
-}
-
-async function release({ store, transactions, resourceTransactions }: Settings): Promise<void> {
-  const opened = new Set<Store>([
+function databasesOf({ store, transactions, resourceTransactions }: Settings): Set<{ close(): Promise<void> }> {
+  return new Set([
     store,
     ...[...transactions.values()].map(({ database }) => database),
     ...[...resourceTransactions.values()].flatMap((policy) => [policy.coordinator, ...policy.participants.values()]),
   ]);
-  await Promise.allSettled([...opened].map((each) => each.close()));
-  activate(undefined);
-  checkLaterLoadsAgainst(undefined);
-  isTaken = false;
 }

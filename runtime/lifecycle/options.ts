@@ -1,14 +1,13 @@
-import type { HttpOptions } from "../../adapters/http/options.js";
 import type { PayloadCodec } from "../codecs/payload-codec.js";
-import type { TenantSource } from "../context/tenant.js";
+import type { TenantSource } from "../context/types.js";
+import type { AuthorizationRequest, ErrorMatcher } from "../operations/settings.js";
+import type { Database, Store } from "../operations/store.js";
 import type { CompletionMode } from "../plan/plan.js";
-import type { Listener } from "../records/events.js";
-import type { Store } from "../records/store.js";
-import type { Database, Isolation } from "../transactions/database.js";
-import type { Nesting } from "../transactions/policy.js";
+import type { Listener } from "../records/event-types.js";
+import type { Isolation, Nesting } from "../transactions/driver.js";
 
-/** What `configure` takes. Every duration is ISO-8601, such as `"PT30S"`. */
-export interface OncewardOptions {
+/** The options that the core reads. */
+export interface CoreOptions {
   /** Where records are kept: `postgres(…)`, `embedded(…)`, or for tests `memory()`. */
   readonly store: Store;
   /** The database schema that Onceward owns. Default: `"onceward"`. */
@@ -25,8 +24,6 @@ export interface OncewardOptions {
   readonly transactions?: Readonly<Record<string, TransactionOptions>>;
   /** `@ResourceTransaction` policies by name. */
   readonly resourceTransactions?: Readonly<Record<string, ResourceTransactionOptions>>;
-  /** Needed once any HTTP route is idempotent. */
-  readonly http?: HttpOptions;
   /** Gives the tenant of each call. A call for which it gives nothing is refused. */
   readonly tenant?: TenantSource;
   /** Each gets an event for every step of a protected call, for logs and metrics. */
@@ -51,13 +48,6 @@ export interface IdempotencyOptions {
   /** Default: a method whose own `@JdbcTransaction` is on the store's database joins it; any other is autonomous. */
   readonly completionMode?: CompletionMode;
 }
-
-/** A class whose instances are thrown. */
-export type ErrorClass = abstract new (...args: never[]) => object;
-
-/** An error class, which matches its subclasses too, or a predicate. */
-// biome-ignore lint/suspicious/noExplicitAny: as in a promise's catch, a predicate reads whatever fields it expects
-export type ErrorMatcher = ErrorClass | ((error: any) => boolean);
 
 /** A `@Deduplicated` policy, under `deduplication` in the options. Durations are ISO-8601. */
 export interface DeduplicationOptions {
@@ -107,18 +97,6 @@ export interface ResourceTransactionOptions {
   readonly lockTimeout?: string;
   /** Asked before each `status`, `listInDoubt` and `recover`. Anything but true refuses it. */
   readonly authorize?: (request: AuthorizationRequest) => boolean | Promise<boolean>;
-}
-
-/** What a resource policy's `authorize` is asked to allow. */
-export interface AuthorizationRequest {
-  /** The method of `runtime.resourceTransactions(policy)` that was called. */
-  readonly action: "status" | "listInDoubt" | "recover";
-  /** The caller's tenant. */
-  readonly tenant: string | undefined;
-  /** Undefined for `listInDoubt`. */
-  readonly transactionId: string | undefined;
-  /** Set when `listInDoubt` asks for every tenant's transactions. */
-  readonly allTenants?: true;
 }
 
 /** The `encryption` option. To rotate, deploy the new key last in the list, and only then move it first. */

@@ -1,18 +1,33 @@
 import type { Codec } from "../codecs/payload-codec.js";
-import { isErrorClass } from "../operations/recorded-error.js";
-import { DEFAULT_POLICY } from "../plan/plan.js";
-import type { Store } from "../records/store.js";
-import { type Database, ISOLATION_LEVELS, isDatabase } from "../transactions/database.js";
-import { NESTINGS } from "../transactions/policy.js";
-import { OptionReader } from "./option-reader.js";
-import type { ErrorMatcher } from "./options.js";
-import { missingName, type Settings } from "./settings.js";
+import { missingName } from "../operations/look-up.js";
+import { isErrorClass, labelOf } from "../operations/recorded-error.js";
+import type { ErrorMatcher, Settings } from "../operations/settings.js";
+import type { Database, Store } from "../operations/store.js";
+import { DEFAULT_POLICY } from "../plan/constants.js";
+import { hasMethods, OptionReader } from "../support/option-reader.js";
+import type { Isolation, Nesting } from "../transactions/driver.js";
+import { readNamed } from "./read-named.js";
 
 const MAX_RETRIES = 1000;
 const MAX_PARTICIPANTS = 100;
+const ISOLATION_LEVELS: readonly Isolation[] = ["read committed", "repeatable read", "serializable"];
+const NESTINGS: readonly Nesting[] = ["join", "savepoint", "new", "mandatory"];
 const MATCHERS = "an array of error classes or predicates";
 
-export function readDeduplication(
+export type Policies = Pick<Settings, "deduplication" | "transactions" | "resourceTransactions">;
+
+export function readAllPolicies(
+  options: OptionReader,
+  basics: Pick<Settings, "store" | "codecs" | "idempotency">,
+): Policies {
+  return {
+    deduplication: readDeduplication(options, basics),
+    transactions: readTransactions(options, basics.store),
+    resourceTransactions: readResourceTransactions(options),
+  };
+}
+
+function readDeduplication(
   options: OptionReader,
   defaults: Pick<Settings, "codecs" | "idempotency">,
 ): Settings["deduplication"] {
@@ -33,7 +48,7 @@ export function readDeduplication(
 
     const finalErrors = reader.callbacks<ErrorMatcher>("finalErrors", MATCHERS);
     const classes = new Set(finalErrors.filter(isErrorClass));
-    if (new Set([...classes].map((errorClass) => errorClass.name)).size < classes.size) {
+    if (new Set([...classes].map((errorClass) => labelOf(errorClass, finalErrors))).size < classes.size) {
       reader.refuse("finalErrors", "lists two classes with one name, which a replay could not tell apart");
     }
     return {
@@ -49,7 +64,7 @@ export function readDeduplication(
   });
 }
 
-export function readTransactions(options: OptionReader, store: Store | undefined): Settings["transactions"] {
+function readTransactions(options: OptionReader, store: Store | undefined): Settings["transactions"] {
   const known = ["database", "isolation", "readOnly", "timeout", "retries", "nesting"];
   // A missing store is a fault already, and should not bring one for each policy with it.
   const mayUseStore = store === undefined || isDatabase(store);
@@ -64,10 +79,10 @@ export function readTransactions(options: OptionReader, store: Store | undefined
   }));
 }
 
-export function readResourceTransactions(options: OptionReader): Settings["resourceTransactions"] {
+function readResourceTransactions(options: OptionReader): Settings["resourceTransactions"] {
   const known = ["coordinator", "participants", "timeout", "lockTimeout", "authorize"];
   return readPolicies(options, "resourceTransactions", known, false, (reader, name) => {
-    const participants = reader.named("participants", readDatabase);
+    const participants = readNamed(reader, "participants", readDatabase);
     if (participants.size === 0 || participants.size > MAX_PARTICIPANTS) {
       reader.refuse("participants", `must name from 1 to ${MAX_PARTICIPANTS} databases`);
     }
@@ -89,7 +104,7 @@ function readPolicies<Policy>(
   hasDefault: boolean,
   read: (reader: OptionReader, name: string) => Policy,
 ): Map<string, Policy> {
-  const policies = options.named(section, (reader, name) => read(reader.section(name, known), name));
+  const policies = readNamed(options, section, (reader, name) => read(reader.section(name, known), name));
   if (hasDefault && !policies.has(DEFAULT_POLICY)) {
     policies.set(DEFAULT_POLICY, read(OptionReader.of(section, {}, known), DEFAULT_POLICY));
   }
@@ -98,4 +113,8 @@ function readPolicies<Policy>(
 
 function readDatabase(reader: OptionReader, name: string): Database {
   return reader.required(name, () => reader.value<Database>(name, "what postgres() or embedded() returns", isDatabase));
+}
+
+function isDatabase(value: unknown): value is Database {
+  return hasMethods(value, "connectionFor");
 }

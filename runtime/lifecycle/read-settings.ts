@@ -1,40 +1,27 @@
-import { types } from "node:util";
-import { readHttpSettings } from "../../adapters/http/options.js";
-import { customCodec } from "../codecs/custom-codec.js";
 import { jsonCodec } from "../codecs/json.js";
-import type { Codec, PayloadCodec } from "../codecs/payload-codec.js";
 import { structuredCodec } from "../codecs/structured.js";
+import type { Settings } from "../operations/settings.js";
+import type { Store } from "../operations/store.js";
+import { COMPLETION_MODES } from "../plan/constants.js";
 import { MIB } from "../plan/limits.js";
-import { type BuiltInCodecName, COMPLETION_MODES } from "../plan/plan.js";
-import { KEY_BYTES } from "../records/keyring.js";
-import type { Store } from "../records/store.js";
-import { SCHEMA_NAME } from "../sql/schema-name.js";
-import { OptionReader } from "./option-reader.js";
-import type { OncewardOptions } from "./options.js";
-import { readDeduplication, readResourceTransactions, readTransactions } from "./read-policies.js";
-import type { Settings } from "./settings.js";
+import { lazy } from "../support/lazy.js";
+import { hasMethods, OptionReader } from "../support/option-reader.js";
+import type { Feature } from "./types.js";
 
-const BUILT_IN_CODECS: Record<BuiltInCodecName, Codec> = { json: jsonCodec, structured: structuredCodec };
+/** Narrow enough to stand in a quoted identifier, a string and a function body without escaping. */
+const SCHEMA_NAME = /^[A-Za-z0-9_-]{1,63}$/;
 
-const OPTION_NAMES: readonly (keyof OncewardOptions)[] = [
-  "store",
-  "schema",
-  "migrate",
-  "idempotency",
-  "codecs",
-  "deduplication",
-  "transactions",
-  "resourceTransactions",
-  "http",
-  "tenant",
-  "listeners",
-  "maxResultBytes",
-  "encryption",
-];
+const POLICY_OPTIONS = ["deduplication", "transactions", "resourceTransactions"];
+const RECORD_OPTIONS = ["tenant", "listeners", "maxResultBytes", "encryption"];
+const OPTIONS = ["store", "schema", "migrate", "idempotency", "codecs", ...POLICY_OPTIONS, ...RECORD_OPTIONS];
+
+const policyReader = (): typeof import("./read-policies.js") => require("./read-policies.js");
+const codecReader = (): typeof import("./read-codecs.js") => require("./read-codecs.js");
+const encryption = (): typeof import("./read-encryption.js") => require("./read-encryption.js");
 
 /** The settings are sound only if there are no faults. */
-export function readSettings(options: unknown): { settings: Settings; faults: string[] } {
-  const reader = OptionReader.of("", options, OPTION_NAMES);
+export function readSettings(options: unknown, features: readonly Feature[]): { settings: Settings; faults: string[] } {
+  const reader = OptionReader.of("", options, [...OPTIONS, ...features.map(({ option }) => option)]);
   const store = reader.required("store", (name) =>
     reader.value<Store>(name, "what postgres(), embedded() or memory() returns", (value) =>
       hasMethods(value, "openRecords"),
@@ -46,20 +33,29 @@ export function readSettings(options: unknown): { settings: Settings; faults: st
     (name) => typeof name === "string" && SCHEMA_NAME.test(name),
   );
   const idempotency = readIdempotency(reader);
-  const codecs = readCodecs(reader);
+  const custom = reader.has("codecs") ? codecReader().readCodecs(reader) : [];
+  const codecs = new Map([...Object.entries({ json: jsonCodec, structured: structuredCodec }), ...custom]);
+  const policies = lazy(() => policyReader().readAllPolicies(reader, { store, codecs, idempotency }));
+  // Where nothing calls for a policy, the default one of `@Deduplicated` is made only if a method asks for it.
+  const given =
+    hasMethods(store, "connectionFor") || POLICY_OPTIONS.some((name) => reader.has(name)) ? policies() : undefined;
   const settings: Settings = {
     store,
     schema: { name: schemaName ?? "onceward", migrate: reader.boolean("migrate") ?? true },
     idempotency,
     codecs,
-    deduplication: readDeduplication(reader, { codecs, idempotency }),
-    transactions: readTransactions(reader, store),
-    resourceTransactions: readResourceTransactions(reader),
-    http: readHttpSettings(reader),
+    get deduplication() {
+      return policies().deduplication;
+    },
+    transactions: given?.transactions ?? new Map(),
+    resourceTransactions: given?.resourceTransactions ?? new Map(),
+    features: Object.fromEntries(
+      features.map(({ option, read }) => [option, reader.has(option) ? read(reader) : undefined]),
+    ),
     tenant: reader.callback("tenant"),
     listeners: reader.callbacks("listeners"),
     maxResultBytes: reader.integer("maxResultBytes", 1, 128 * MIB) ?? 4 * MIB,
-    encryptionKeys: readEncryptionKeys(reader),
+    keyring: reader.has("encryption") ? encryption().readEncryption(reader) : undefined,
   };
   return { settings, faults: reader.faults };
 }
@@ -72,38 +68,4 @@ function readIdempotency(options: OptionReader): Settings["idempotency"] {
     waitTimeout: reader.duration("defaultWait", { allowZero: true }) ?? 10_000,
     completionMode: reader.oneOf("completionMode", COMPLETION_MODES),
   };
-}
-
-function readCodecs(options: OptionReader): Settings["codecs"] {
-  const custom = options.named("codecs", (reader, name) => {
-    if (Object.hasOwn(BUILT_IN_CODECS, name)) reader.refuse(name, "is built in, and cannot be replaced");
-    const isCodec = (value: unknown): boolean => hasMethods(value, "encode", "decode");
-    return customCodec(
-      reader.required(name, () =>
-        reader.value<PayloadCodec<unknown>>(name, "an object with encode and decode", isCodec),
-      ),
-    );
-  });
-  return new Map([...Object.entries(BUILT_IN_CODECS), ...custom]);
-}
-
-function readEncryptionKeys(options: OptionReader): Buffer[] | undefined {
-  if (!options.has("encryption")) return undefined;
-  const reader = options.section("encryption", ["keys"]);
-  const areKeys = (keys: unknown): boolean =>
-    Array.isArray(keys) && keys.length > 0 && keys.every((key) => keyBytes(key)?.length === KEY_BYTES);
-  const expected = `an array of one or more keys of ${KEY_BYTES} bytes, or their base64 or hex`;
-  const keys = reader.required("keys", (name) => reader.value<unknown[]>(name, expected, areKeys));
-  return keys?.map(keyBytes) as Buffer[] | undefined;
-}
-
-function keyBytes(key: unknown): Buffer | undefined {
-  if (types.isUint8Array(key)) return Buffer.from(key);
-  const text = typeof key === "string" ? key.trim() : "";
-  if (/^[\da-f]{64}$/i.test(text)) return Buffer.from(text, "hex");
-  return /^[\w+/-]{43}=?$/.test(text) ? Buffer.from(text, "base64") : undefined;
-}
-
-function hasMethods(value: unknown, ...names: string[]): boolean {
-  return names.every((name) => typeof Object(value)[name] === "function");
 }

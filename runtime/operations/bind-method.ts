@@ -1,60 +1,53 @@
-import type { Environment } from "../lifecycle/active.js";
-import { lookUp } from "../lifecycle/settings.js";
-import type { IdempotentPlan, KeyFunction, MethodPlan, PlanHeader } from "../plan/plan.js";
+import type { Annotations } from "../plan/plan.js";
+import type { RecordRequest } from "../records/store.js";
+import { lazy } from "../support/lazy.js";
 import type { Body, Boundary } from "../transactions/boundary.js";
-import { localBoundary } from "../transactions/local-boundary.js";
-import { DeduplicatedOutcomes, deduplicatedRequest } from "./deduplicated.js";
-import { idempotentOutcomes, idempotentRequest, keyEvaluator } from "./idempotent.js";
-import { runRecorded } from "./run-recorded.js";
+import { currentFrames } from "../transactions/current-frames.js";
+import type { Environment } from "./environment.js";
+import { idempotentProtection } from "./idempotent.js";
+import { lookUp } from "./look-up.js";
+import { runOnce } from "./run-once.js";
+import type { Protection } from "./types.js";
 
-type Annotations = Omit<MethodPlan, keyof PlanHeader>;
+const deduplicated = lazy((): typeof import("./deduplicated.js") => require("./deduplicated.js"));
+const autonomous = lazy((): typeof import("./autonomous.js") => require("./autonomous.js"));
+const joined = lazy((): typeof import("./joined.js") => require("./joined.js"));
+const local = lazy((): typeof import("../transactions/local-boundary.js") =>
+  require("../transactions/local-boundary.js"),
+);
 
+/** `input` is what the wrapper passes: the key function, or the arguments. */
 export type BoundMethod = (input: unknown, body: Body<unknown>) => Promise<unknown>;
 
 /** Looks up all that a plan names, once, and gives the function that makes each call. */
-export function bindMethod(environment: Environment, plan: Annotations): BoundMethod {
-  const { idempotent, deduplicated } = plan;
-  const boundary = boundaryMaker(environment, plan);
+export function bindMethod(
+  environment: Environment,
+  plan: Annotations,
+  protection = protectionOf(environment, plan),
+): BoundMethod {
+  const { settings, records, coordinators } = environment;
+  const policy = plan.transaction && lookUp(settings, "transactions", plan.transaction.policy);
+  const coordinator = plan.resourceTransaction && coordinators.get(plan.resourceTransaction.policy);
+  const alone = { records, claimant: records.leasing };
 
-  if (idempotent) {
-    const outcomes = idempotentOutcomes(environment, idempotent, isJoined(environment, idempotent, plan));
-    const evaluate = keyEvaluator(idempotent.scope);
-    return (key, body) =>
-      runRecorded(outcomes, idempotentRequest(environment, idempotent, evaluate(key as KeyFunction)), boundary(), body);
+  function attempt(request: RecordRequest | undefined, boundary: Boundary | undefined, body: Body<unknown>) {
+    if (!protection || !request) return (boundary as Boundary).enter(body);
+    const { rules, isJoined } = protection;
+    if (isJoined) return joined().runJoined(environment, rules, request, boundary, body);
+    if (!boundary && currentFrames().length === 0) return runOnce(rules, request, alone, body);
+    return runOnce(rules, request, autonomous().autonomousCompletion(environment, request, boundary), body);
   }
 
-  if (deduplicated) {
-    const policy = lookUp(environment.settings, "deduplication", deduplicated.policy);
-    const outcomes = new DeduplicatedOutcomes(environment.engine, policy, deduplicated.returnsVoid === true);
-    return (args, body) =>
-      runRecorded(
-        outcomes,
-        deduplicatedRequest(environment, deduplicated, policy, args as unknown[]),
-        boundary(),
-        body,
-      );
-  }
-
-  return (_input, body) => {
-    const own = boundary() as Boundary;
-    return own.retrying(() => own.enter(body));
+  return (input, body) => {
+    const request = protection?.requestFor(input);
+    const boundary = policy ? local().localBoundary(policy) : coordinator?.boundary();
+    if (!boundary || protection?.rules.guarantee === "at-most-once") return attempt(request, boundary, body);
+    // Each retry claims afresh: a duplicate may have taken the key over, and finished, in between.
+    return boundary.retrying(() => attempt(request, boundary, body));
   };
 }
 
-function boundaryMaker({ settings, coordinators }: Environment, plan: Annotations): () => Boundary | undefined {
-  if (plan.transaction) {
-    const policy = lookUp(settings, "transactions", plan.transaction.policy);
-    return () => localBoundary(policy);
-  }
-  const coordinator = plan.resourceTransaction && coordinators.get(plan.resourceTransaction.policy);
-  return () => coordinator?.boundary();
-}
-
-function isJoined({ settings, engine }: Environment, { completion }: IdempotentPlan, plan: Annotations): boolean {
-  // Under two-phase commit the record follows the decision instead.
-  if (plan.resourceTransaction) return false;
-  const mode = completion ?? settings.idempotency.completionMode;
-  if (mode) return mode === "join-transaction";
-  const own = plan.transaction && lookUp(settings, "transactions", plan.transaction.policy);
-  return own !== undefined && !own.readOnly && own.database.identity === engine.store.transactional?.database.identity;
+function protectionOf(environment: Environment, plan: Annotations): Protection | undefined {
+  if (plan.deduplicated) return deduplicated().deduplicatedProtection(environment, plan.deduplicated);
+  return plan.idempotent && idempotentProtection(environment, plan.idempotent, plan);
 }

@@ -2,30 +2,60 @@ import { performance } from "node:perf_hooks";
 import { canonicalForm } from "../codecs/canonical-form.js";
 import { currentTenant } from "../context/tenant.js";
 import { InvalidArgumentError } from "../errors.js";
-import type { Environment } from "../lifecycle/active.js";
-import type { DeduplicationPolicy } from "../lifecycle/settings.js";
 import type { DeduplicatedPlan } from "../plan/plan.js";
-import type { RecordEngine } from "../records/engine.js";
 import { identify } from "../records/identity.js";
-import { RELEASED, type RecordRequest, type Settlement, type StoredRecord } from "../records/store.js";
+import type { Records } from "../records/records.js";
+import type { RecordRequest } from "../records/store.js";
 import { digest } from "../support/digest.js";
 import { messageOf } from "../support/warn.js";
-import { Outcomes } from "./outcomes.js";
+import type { Environment } from "./environment.js";
+import { idempotentRules } from "./idempotent.js";
+import { lookUp } from "./look-up.js";
 import { decodeError, encodeError, encodeErrorSummary, isListed } from "./recorded-error.js";
+import type { DeduplicationPolicy } from "./settings.js";
+import type { Protection, Rules } from "./types.js";
 
-export function deduplicatedRequest(
-  { settings }: Environment,
-  { scope, keyIndex }: DeduplicatedPlan,
-  policy: DeduplicationPolicy,
-  args: ArrayLike<unknown>,
-): RecordRequest {
+export function deduplicatedProtection({ settings, records }: Environment, plan: DeduplicatedPlan): Protection {
+  const { scope, keyIndex } = plan;
+  const policy = lookUp(settings, "deduplication", plan.policy);
+
+  function requestFor(input: unknown): RecordRequest {
+    const args = input as ArrayLike<unknown>;
+    return {
+      identity: identify("deduplicated", policy.namespace, currentTenant(settings.tenant), scope, args[keyIndex]),
+      fingerprint: hashArguments(scope, Array.from(args), keyIndex),
+      lease: policy.lease,
+      ttl: policy.retention,
+      waitTimeout: policy.waitTimeout,
+      startedAt: performance.now(),
+    };
+  }
+
+  return { rules: deduplicatedRules(records, policy, plan), requestFor, isJoined: policy.effects === "transactional" };
+}
+
+/** A key is freed only when it is certain that nothing happened. Results are treated as under `@Idempotent`. */
+function deduplicatedRules(records: Records, policy: DeduplicationPolicy, { returnsVoid }: DeduplicatedPlan): Rules {
+  const { finalErrors, retryableErrors } = policy;
+  const results = idempotentRules(records, returnsVoid ? undefined : policy.codec);
   return {
-    identity: identify("deduplicated", policy.namespace, currentTenant(settings.tenant), scope, args[keyIndex]),
-    fingerprint: hashArguments(scope, Array.from(args), keyIndex),
-    lease: policy.lease,
-    ttl: policy.retention,
-    waitTimeout: policy.waitTimeout,
-    startedAt: performance.now(),
+    // Transactional effects are undone together with their record, so running again is safe.
+    guarantee: policy.effects === "transactional" ? "at-least-once" : "at-most-once",
+    hasFinalErrors: finalErrors.length > 0,
+    classify(ended) {
+      if ("value" in ended) return "result";
+      if (isListed(ended.error, finalErrors)) return "final-error";
+      return isListed(ended.error, retryableErrors) ? "retryable-error" : "error";
+    },
+    encode(request, ended) {
+      if ("value" in ended) return results.encode(request, ended);
+      return records.payloads.packOrDrop(request.identity, () => encodeError(ended.error, finalErrors));
+    },
+    explain: ({ identity }, cause) => records.payloads.packOrDrop(identity, () => encodeErrorSummary(cause)),
+    replay(request, record) {
+      if (record.state !== "failed") return results.replay(request, record);
+      throw records.replay(request, record, (content) => decodeError(content, finalErrors));
+    },
   };
 }
 
@@ -41,40 +71,4 @@ function hashArguments(scope: string, args: unknown[], keyIndex: number): string
     throw new InvalidArgumentError(`${message} Pass its content as plain data.`, { cause });
   }
   return digest(form);
-}
-
-/** The rules of `@Deduplicated`: a key is freed only when it is certain that nothing happened. */
-export class DeduplicatedOutcomes extends Outcomes {
-  override readonly mayRerun: boolean;
-  override readonly hasFinalErrors: boolean;
-  readonly #policy: DeduplicationPolicy;
-
-  constructor(engine: RecordEngine, policy: DeduplicationPolicy, returnsVoid: boolean) {
-    super(engine, returnsVoid ? undefined : policy.codec, policy.effects === "transactional");
-    this.#policy = policy;
-    this.mayRerun = this.isJoined;
-    this.hasFinalErrors = policy.finalErrors.length > 0;
-  }
-
-  override rejected(request: RecordRequest, error: unknown): Settlement {
-    const { finalErrors, retryableErrors } = this.#policy;
-    if (isListed(error, finalErrors)) {
-      const payload = this.engine.payloads.packOrDrop(request.identity, () => encodeError(error, finalErrors));
-      return { state: "failed", payload };
-    }
-    return isListed(error, retryableErrors) ? RELEASED : this.rolledBack(request, error);
-  }
-
-  override rolledBack(request: RecordRequest, cause: unknown): Settlement {
-    return this.isJoined ? RELEASED : this.inDoubt(request, cause);
-  }
-
-  override inDoubt({ identity }: RecordRequest, cause: unknown): Settlement {
-    return { state: "unknown", payload: this.engine.payloads.packOrDrop(identity, () => encodeErrorSummary(cause)) };
-  }
-
-  override replay(request: RecordRequest, record: StoredRecord): unknown {
-    if (record.state !== "failed") return super.replay(request, record);
-    throw this.engine.replay(request, record, (content) => decodeError(content, this.#policy.finalErrors));
-  }
 }

@@ -1,9 +1,12 @@
-import type { CodecName } from "../annotations/index.js";
+import type { CodecName } from "../annotations/register.js";
 import { InvalidArgumentError } from "../errors.js";
-import type { Environment } from "../lifecycle/active.js";
-import { OptionReader } from "../lifecycle/option-reader.js";
-import { COMPLETION_MODES, type CompletionMode } from "../plan/plan.js";
+import { COMPLETION_MODES } from "../plan/constants.js";
+import type { CompletionMode } from "../plan/plan.js";
+import { OptionReader } from "../support/option-reader.js";
 import { bindMethod } from "./bind-method.js";
+import type { Environment } from "./environment.js";
+import { idempotentProtection } from "./idempotent.js";
+import type { Rules } from "./types.js";
 
 const OPTIONS = ["scope", "key", "codec", "ttl", "lease", "waitTimeout", "completion"];
 
@@ -51,8 +54,15 @@ export async function execute<Value>(
   };
   if (reader.faults.length > 0) throw new InvalidArgumentError(reader.faults.join(" "));
 
+  const plan = { idempotent };
+  const { rules, requestFor, isJoined } = idempotentProtection(environment, idempotent, plan);
+  // A void method may have made the record, and then there is nothing to decode.
+  const replay: Rules["replay"] = (request, record) =>
+    record.payload?.length === 0 ? environment.records.replay(request, record) : rules.replay(request, record);
+  const call = bindMethod(environment, plan, { rules: { ...rules, replay }, requestFor, isJoined });
+
   let outcome: Execution<Value>["outcome"] = "replayed";
-  const value = await bindMethod(environment, { idempotent })(
+  const value = await call(
     () => options.key,
     async () => {
       outcome = "executed";

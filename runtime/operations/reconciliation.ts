@@ -1,14 +1,15 @@
 import type { Content } from "../codecs/content.js";
 import { currentTenant } from "../context/tenant.js";
 import { InvalidArgumentError } from "../errors.js";
-import { admit, type Environment } from "../lifecycle/active.js";
-import { readDuration } from "../lifecycle/read-duration.js";
-import type { DeduplicationPolicy } from "../lifecycle/settings.js";
-import { type Identity, identify } from "../records/identity.js";
-import type { InspectedRecord, Settlement, UnknownFilter } from "../records/store.js";
+import { identify } from "../records/identity.js";
+import type { Identity, InspectedRecord, Settlement, UnknownFilter } from "../records/store.js";
 import { UUID } from "../support/digest.js";
+import { readDuration } from "../support/read-duration.js";
 import { messageOf } from "../support/warn.js";
+import type { Environment } from "./environment.js";
+import { inspecting } from "./maintenance.js";
 import { decodeError, encodeError } from "./recorded-error.js";
+import type { DeduplicationPolicy } from "./settings.js";
 
 const PAGE_SIZE = 200;
 
@@ -56,9 +57,9 @@ export class Deduplication {
 
   /** The current tenant's record for a key. `scope` is `<class>.<method>` unless the annotation names another. */
   status(scope: string, key: string): Promise<DeduplicationRecord> {
-    return admit(this.#environment, async ({ engine, settings }) => {
-      const identity = this.#identify({ tenant: currentTenant(settings.tenant), scope, key });
-      return this.#present(identity, await engine.store.inspect(identity.id));
+    return inspecting(this.#environment, async (inspection) => {
+      const identity = this.#identify({ tenant: currentTenant(this.#environment.settings.tenant), scope, key });
+      return this.#present(identity, await inspection.inspect(identity.id));
     });
   }
 
@@ -91,7 +92,7 @@ export class Deduplication {
     let page: InspectedRecord[] = [];
     do {
       const afterId = page.at(-1)?.id;
-      page = await admit(this.#environment, ({ engine }) => engine.store.listUnknown(filter, afterId, PAGE_SIZE));
+      page = await inspecting(this.#environment, (inspection) => inspection.listUnknown(filter, afterId, PAGE_SIZE));
       for (const stored of page) yield this.#present(stored, stored);
     } while (page.length === PAGE_SIZE);
   }
@@ -101,17 +102,17 @@ export class Deduplication {
     state: Settlement["state"],
     encode?: () => Uint8Array | string,
   ): Promise<boolean> {
-    return admit(this.#environment, async ({ engine }) => {
+    return inspecting(this.#environment, async (inspection) => {
       if (!isRecord(record)) throw new InvalidArgumentError("Pass a record that `status` or `listUnknown` gave.");
       const { id } = this.#identify(record);
       let payload: Content | null;
       try {
-        payload = encode ? engine.payloads.pack(id, encode()) : null;
+        payload = encode ? this.#environment.records.payloads.pack(id, encode()) : null;
       } catch (cause) {
         throw new InvalidArgumentError(`That outcome cannot be recorded: ${messageOf(cause)}.`, { cause });
       }
       if (!record.attempt) return false;
-      return await engine.store.reconcile(id, record.attempt, { state, payload }, this.#policy.retention);
+      return await inspection.reconcile(id, record.attempt, { state, payload }, this.#policy.retention);
     });
   }
 
@@ -137,7 +138,7 @@ export class Deduplication {
   #errorOf({ id, state, payload }: InspectedRecord): Error | undefined {
     if (!payload || (state !== "failed" && state !== "unknown")) return undefined;
     try {
-      return decodeError(this.#environment.engine.payloads.unpack(id, payload), this.#policy.finalErrors) as Error;
+      return decodeError(this.#environment.records.payloads.unpack(id, payload), this.#policy.finalErrors) as Error;
     } catch (cause) {
       return new Error(`The recorded error cannot be read: ${messageOf(cause)}`, { cause });
     }

@@ -2,15 +2,17 @@ import { types } from "node:util";
 import type { Content } from "../codecs/content.js";
 import { classPrototypes } from "../codecs/prototypes.js";
 import { structuredCodec } from "../codecs/structured.js";
-import type { ErrorClass, ErrorMatcher } from "../lifecycle/options.js";
 import { messageOf, warn } from "../support/warn.js";
+import type { ErrorClass, ErrorMatcher } from "./settings.js";
 
 const MAX_SUMMARY_LENGTH = 2000;
+const MAX_MINIFIED_LENGTH = 3;
 
 /** The stored form of a thrown value. */
 type Recorded = RecordedError | { readonly thrown: unknown };
 
 interface RecordedError {
+  /** See `labelOf`. */
   readonly className?: string;
   readonly name: string;
   readonly message: string;
@@ -23,6 +25,15 @@ export function isErrorClass(matcher: ErrorMatcher): matcher is ErrorClass {
   // Only a class has a prototype that cannot be reassigned. The second test is for those compiled to ES5.
   const prototype = Object.getOwnPropertyDescriptor(matcher, "prototype");
   return prototype?.writable === false || prototype?.value instanceof Error;
+}
+
+/**
+ * Stands for a listed class in a record. A minifier gives names of a few letters, which differ from build to build and
+ * repeat within one, so such a class goes by its position. Once the list's length changes, it replays as an `Error`.
+ */
+export function labelOf(errorClass: ErrorClass, matchers: readonly ErrorMatcher[]): string {
+  const { name } = errorClass;
+  return name.length > MAX_MINIFIED_LENGTH ? name : `${matchers.indexOf(errorClass) + 1} of ${matchers.length}`;
 }
 
 export function isListed(error: unknown, matchers: readonly ErrorMatcher[]): boolean {
@@ -46,7 +57,7 @@ export function encodeError(error: unknown, matchers: readonly ErrorMatcher[]): 
   const { name, message } = error as Error;
   const fields = dataOf(error as object, Object.keys(error as object));
   const getters = dataOf(error as object, closest ? getterNames(closest) : []);
-  return structuredCodec.encode({ className: closest?.name, name, message, fields, getters });
+  return structuredCodec.encode({ className: closest && labelOf(closest, matchers), name, message, fields, getters });
 }
 
 /** Enough to tell an operator why an outcome is unknown. An unforeseen error's fields may hold credentials. */
@@ -61,7 +72,9 @@ export function decodeError(content: Content, matchers: readonly ErrorMatcher[])
   if ("thrown" in recorded) return recorded.thrown;
 
   const { className, name, message, fields, getters } = recorded;
-  const errorClass = matchers.filter(isErrorClass).find((listed) => listed.name === className) ?? Error;
+  const classes = matchers.filter(isErrorClass);
+  const errorClass =
+    classes.find((listed) => [labelOf(listed, matchers), listed.name].includes(className as string)) ?? Error;
   // The class's own constructor is not run: its parameters are not known.
   const error: Error = Reflect.construct(Error, [message], errorClass);
   for (const [property, value] of Object.entries({ ...getters, name })) {

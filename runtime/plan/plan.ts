@@ -1,17 +1,10 @@
-/** Raised whenever a plan's meaning changes, so that a runtime never misreads code built for another. */
-export const PLAN_FORMAT = 1;
-
-export const COMPLETION_MODES = ["autonomous", "join-transaction"] as const;
+import type { BUILT_IN_CODECS, COMPLETION_MODES } from "./constants.js";
 
 /** Where a call's record is written: by itself, or in the open transaction. */
 export type CompletionMode = (typeof COMPLETION_MODES)[number];
 
-export const BUILT_IN_CODECS = ["json", "structured"] as const;
-
 /** The codecs that need no entry under `codecs`. */
 export type BuiltInCodecName = (typeof BUILT_IN_CODECS)[number];
-
-export const DEFAULT_POLICY = "default";
 
 /** Durations in milliseconds. One that is absent takes the configured default. */
 export interface Timing {
@@ -55,6 +48,8 @@ export interface MethodPlan extends PlanHeader {
   readonly transaction?: TransactionPlan;
   readonly resourceTransaction?: TransactionPlan;
 }
+
+export type Annotations = Omit<MethodPlan, keyof PlanHeader>;
 
 /** `@Idempotent` on a NestJS route. */
 export interface EndpointPlan extends PlanHeader, Timing {

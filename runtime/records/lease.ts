@@ -1,80 +1,74 @@
 import { performance } from "node:perf_hooks";
-import type { Content } from "../codecs/content.js";
 import { ignore } from "../support/deferred.js";
 import { backgroundTimer, backoff, clearTimeout, sleep, within } from "../support/time.js";
 import { messageOf, warn } from "../support/warn.js";
-import type { FailureReason } from "./events.js";
-import { Hold, type HoldHost } from "./hold.js";
+import { Claim, type ClaimHost } from "./claim.js";
+import type { FailureReason } from "./event-types.js";
 import { describe } from "./identity.js";
-import type { Attempt, Settlement, Stake } from "./store.js";
+import type { Attempt, Settlement } from "./store.js";
 
 const BEATS_PER_LEASE = 3;
+const LAPSED = "could not be renewed in time";
 
-/** A hold that is a row in the store, kept alive by a heartbeat. */
-export class Lease extends Hold {
+/** A claim that is a record in the store, kept alive by a heartbeat. */
+export class Lease extends Claim {
+  /** Set once the store may have the result, ahead of a two-phase decision. */
+  isAwaitingDecision = false;
   /** Counted from when the claim or renewal was sent, so it never passes the expiry that the store judges. */
   #safeUntil: number;
   #timer: NodeJS.Timeout | undefined;
-  #isSettling = false;
-  #isEnded = false;
-  #isStaked = false;
+  #phase: "running" | "settling" | "ended" = "running";
 
-  constructor(host: HoldHost, attempt: Attempt, claimedAt: number) {
+  constructor(host: ClaimHost, attempt: Attempt, claimedAt: number) {
     super(host, attempt);
     this.#safeUntil = claimedAt + attempt.request.lease;
     this.#scheduleBeat();
   }
 
   settle(settlement: Settlement): Promise<void> {
-    this.#isSettling = true;
-    // An undecided stake is left for recovery, which settles it as the decision goes.
-    const isLeftStaked = this.#isStaked && settlement.state === "unknown";
-    return isLeftStaked ? Promise.resolve(this.#finish(settlement)) : this.#write(settlement, this.#safeUntil, 0);
+    this.#phase = "settling";
+    // Recovery will learn the decision, and settle the record as that goes.
+    if (this.isAwaitingDecision && settlement.state === "unknown") return Promise.resolve(this.#finish(settlement));
+    return this.#write(settlement, this.#safeUntil, 0);
   }
 
   override async confirm(): Promise<void> {
     // A process that was paused wakes with no word yet from its heartbeat.
-    if (this.#hasRivals && performance.now() >= this.#safeUntil) await this.#renew();
+    if (this.#hasLapsed && !this.isLost) await this.#renew().catch((cause) => this.lose(cause, LAPSED));
     await super.confirm();
   }
 
-  /** Stores the result ahead of a two-phase decision, so that a crash after the decision cannot free the key. */
-  async stake(payload: Content | null, stake: Stake): Promise<void> {
-    const { transactional } = this.host.store;
-    if (!transactional) return;
-    this.#isStaked = true;
-    if (!(await transactional.stake(this, payload, stake))) this.lose();
-    await super.confirm();
-  }
-
-  /** No other process can open an embedded store, where a transaction also holds up the heartbeat. */
-  get #hasRivals(): boolean {
-    return this.host.store.transactional?.database.isSingleSession === false;
+  get #hasLapsed(): boolean {
+    return this.#phase === "running" && performance.now() >= this.#safeUntil;
   }
 
   #write(settlement: Settlement, deadline: number, attempt: number): Promise<void> {
     return this.host.store.settle(this, settlement).then(
       (isOwner) => {
-        if (isOwner) return this.#finish(settlement);
+        if (isOwner && !this.isLost) return this.#finish(settlement);
         this.lose();
-        this.#warnNotRecorded("its lease had been lost");
-        this.#finish(settlement, "lease-lost");
+        this.#giveUp(settlement, "lease-lost", "its lease had been lost");
       },
       async (error) => {
         const remaining = deadline - performance.now();
-        if (remaining > 0) {
-          await sleep(Math.min(remaining, backoff(attempt)));
-          return await this.#write(settlement, deadline, attempt + 1);
-        }
-        this.#warnNotRecorded(messageOf(error), error);
-        this.#finish(settlement, "not-recorded");
+        if (remaining <= 0) return this.#giveUp(settlement, "not-recorded", messageOf(error), error);
+        await sleep(Math.min(remaining, backoff(attempt)));
+        await this.#write(settlement, deadline, attempt + 1);
       },
     );
   }
 
+  #giveUp(settlement: Settlement, failure: FailureReason, reason: string, cause?: unknown): void {
+    const subject = describe(this.request.identity);
+    warn("ONCEWARD_NOT_RECORDED", `The outcome of ${subject} was not recorded: ${reason}`, cause);
+    this.#finish(settlement, failure);
+  }
+
   #finish(settlement: Settlement, failure?: FailureReason): void {
-    this.#isEnded = true;
+    this.#phase = "ended";
     clearTimeout(this.#timer);
+    // A timer keeps its async context, and so the call that started this one.
+    this.#timer = undefined;
     this.end(settlement, failure);
   }
 
@@ -88,21 +82,15 @@ export class Lease extends Hold {
   async #beat(): Promise<void> {
     const renewal = this.#renew().catch(ignore);
     await within(this.#safeUntil - performance.now(), renewal);
-    const hasLapsed = this.#hasRivals && !this.#isSettling && performance.now() >= this.#safeUntil;
-    if (hasLapsed) this.abort("could not be renewed in time");
+    if (this.#hasLapsed) this.abort(LAPSED);
     await renewal;
-    if (!this.#isEnded && !this.isLost) this.#scheduleBeat();
+    if (this.#phase !== "ended" && !this.isLost) this.#scheduleBeat();
   }
 
   async #renew(): Promise<void> {
     const sentAt = performance.now();
     if (await this.host.store.renew(this)) this.#safeUntil = sentAt + this.request.lease;
     // A renewal that the attempt's own settlement overtook finds nothing to renew.
-    else if (!this.#isSettling) this.lose();
-  }
-
-  #warnNotRecorded(reason: string, cause?: unknown): void {
-    const subject = describe(this.request.identity);
-    warn("ONCEWARD_NOT_RECORDED", `The outcome of ${subject} was not recorded: ${reason}`, cause);
+    else if (this.#phase === "running") this.lose();
   }
 }

@@ -1,18 +1,36 @@
 import type { Content } from "../codecs/content.js";
-import type { Database, Reply, Statement } from "../transactions/database.js";
-import type { Identity } from "./identity.js";
 
-/** Where records are kept: what `postgres()`, `embedded()` and `memory()` return. Its members are for the runtime. */
-export interface Store {
-  /** Connects, and creates, upgrades or verifies the schema. */
-  openRecords(schema: SchemaSettings): Promise<RecordStore>;
-  /** Closes what was opened. The store can be opened again. */
-  close(): Promise<void>;
+/**
+ * What a store must do, and what more it may. Each write is durable when its promise resolves, and is safe to repeat
+ * after a lost reply. The store's own clock judges leases and ttls.
+ */
+export interface RecordStore {
+  /** Takes the lease if the key is free, giving undefined. Otherwise gives the record, and writes nothing. */
+  claim(attempt: Attempt): Promise<StoredRecord | undefined>;
+  /** False when the attempt no longer owns the record. */
+  renew(attempt: Attempt): Promise<boolean>;
+  /** False when the attempt no longer owns the record. A release always gives true. */
+  settle(attempt: Attempt, settlement: Settlement): Promise<boolean>;
+  /** Absent where expired records go by themselves. */
+  readonly purge?: Purge;
+  /** `@Deduplicated` needs it, since only an operator can settle an unknown outcome. */
+  readonly inspection?: Inspection;
+  /** A record needs it to follow a `@ResourceTransaction`. */
+  readonly twoPhase?: TwoPhaseRecords;
 }
 
-export interface SchemaSettings {
-  readonly name: string;
-  readonly migrate: boolean;
+/** Each kind has a key space of its own. */
+export type RecordKind = "idempotent" | "deduplicated" | "http";
+
+export interface Identity {
+  /** The record's primary key, and the operation's id. */
+  readonly id: string;
+  readonly kind: RecordKind;
+  /** What else divides the key space: a deduplication namespace, or an HTTP caller. */
+  readonly space: string;
+  readonly tenant: string | undefined;
+  readonly scope: string;
+  readonly key: string;
 }
 
 /** One call's wish for a record. Durations are in milliseconds. */
@@ -43,25 +61,26 @@ export interface StoredRecord {
   readonly payload: Content | null;
 }
 
-export const UNSEEN_CLAIM: StoredRecord = { state: "running", fingerprint: undefined, payload: null };
-
 /** How an attempt ends. `released` frees the key. */
 export interface Settlement {
   readonly state: "completed" | "failed" | "unknown" | "released";
   readonly payload: Content | null;
 }
 
-export const RELEASED: Settlement = { state: "released", payload: null };
-export const UNKNOWN: Settlement = { state: "unknown", payload: null };
+/** Deletes up to `limit` expired records, and counts them. */
+export type Purge = (limit: number) => Promise<number>;
 
-/** An expired lease on such a record means an unknown outcome, not a free key. */
-export function isAtMostOnce({ identity }: RecordRequest): boolean {
-  return identity.kind === "deduplicated";
-}
-
-/** How long a settled record is kept. An unknown at-most-once outcome waits for good to be reconciled. */
-export function retentionOf(request: RecordRequest, { state }: Settlement): number | null {
-  return state === "unknown" && isAtMostOnce(request) ? null : request.ttl;
+/** What an operator's tools need. None of it is on a call's path. */
+export interface Inspection {
+  /** Counts the records that have not expired, in order of scope. It reads them all. */
+  summarize(): Promise<ScopeStatus[]>;
+  inspect(id: string): Promise<InspectedRecord | undefined>;
+  /** The number of unknown outcomes in each namespace that has any. */
+  countUnknown(): Promise<Map<string, number>>;
+  /** A page of unknown outcomes, in order of id. */
+  listUnknown(filter: UnknownFilter, afterId: string | undefined, limit: number): Promise<InspectedRecord[]>;
+  /** Settles the record only if that attempt is still unknown, and shuts its owner out. */
+  reconcile(id: string, owner: string, settlement: Settlement, ttl: number | null): Promise<boolean>;
 }
 
 /** A `@Deduplicated` record as an operator sees it. */
@@ -92,48 +111,24 @@ export interface ScopeStatus extends Readonly<Record<StoredRecord["state"], numb
   readonly bytes: number;
 }
 
-/** Each write is durable when its promise resolves, and is safe to repeat after a lost reply. */
-export interface RecordStore {
-  /** Takes the lease if the key is free, giving undefined. Otherwise gives the record, and writes nothing. */
-  claim(attempt: Attempt): Promise<StoredRecord | undefined>;
-  /** False when the attempt no longer owns the record. */
-  renew(attempt: Attempt): Promise<boolean>;
-  /** False when the attempt no longer owns the record. A release always gives true. */
-  settle(attempt: Attempt, settlement: Settlement): Promise<boolean>;
-  /** Deletes up to `limit` expired records, and counts them. */
-  purge(limit: number): Promise<number>;
-  /** Counts the records that have not expired, in order of scope. It reads them all. */
-  summarize(): Promise<ScopeStatus[]>;
-  inspect(id: string): Promise<InspectedRecord | undefined>;
-  /** The number of unknown outcomes in each namespace that has any. */
-  countUnknown(): Promise<Map<string, number>>;
-  /** A page of unknown outcomes, in order of id. */
-  listUnknown(filter: UnknownFilter, afterId: string | undefined, limit: number): Promise<InspectedRecord[]>;
-  /** Settles the record only if that attempt is still unknown, and shuts its owner out. */
-  reconcile(id: string, owner: string, settlement: Settlement, ttl: number | null): Promise<boolean>;
-  /** Absent where the store has no transactions. */
-  readonly transactional?: TransactionalRecords;
+/** Keeps a result while it awaits a two-phase decision, so that a crash after the decision cannot free its key. */
+export interface TwoPhaseRecords {
+  /** Names the store in decisions, and survives its restarts. Undefined where its records end with the process. */
+  lastingId(): Promise<string | undefined>;
+  /** Whether no other process can open the store. */
+  readonly isExclusive: boolean;
+  /** Stores the result. The key then stays closed until the attempt or `applyDecision` settles it. False if lost. */
+  awaitDecision(attempt: Attempt, payload: Content | null, decision: PendingDecision): Promise<boolean>;
+  listAwaiting(coordinator: string): Promise<(PendingDecision & { readonly age: number })[]>;
+  /** An abort frees the key, or leaves an at-most-once outcome unknown. */
+  applyDecision(transactionId: string, isCommitted: boolean): Promise<void>;
 }
 
-/** A result that waits for a two-phase decision. */
-export interface Stake {
+/** The decision that a result awaits. */
+export interface PendingDecision {
   readonly coordinator: string;
   readonly policy: string;
   readonly transactionId: string;
   readonly tenant: string | undefined;
   readonly timeout: number;
-}
-
-export interface TransactionalRecords {
-  readonly database: Database;
-  /** Claims a key for as long as the transaction that runs this statement lasts. */
-  joinedClaim(attempt: Attempt, idleLimit: number): Statement;
-  /** The answer to `joinedClaim`, as `claim` gives it. */
-  readJoinedClaim(reply: Reply): StoredRecord | undefined;
-  /** Writes the record of a joined claim. It fails if the claim was lost. */
-  joinedSettle(attempt: Attempt, settlement: Settlement): Statement;
-  /** Stores the result, and holds the key until the attempt or `settleStake` ends it. False if the lease is lost. */
-  stake(attempt: Attempt, payload: Content | null, stake: Stake): Promise<boolean>;
-  listStakes(coordinator: string): Promise<(Stake & { readonly age: number })[]>;
-  settleStake(transactionId: string, isCommitted: boolean): Promise<void>;
 }

@@ -1,23 +1,22 @@
-/** Hands out a fixed number of places, first come first served. */
+/** Hands out a fixed number of permits, first come first served. */
 export class Semaphore {
   #free: number;
   readonly #waiting = new Set<() => void>();
 
-  constructor(places: number) {
-    this.#free = places;
+  constructor(permits: number) {
+    this.#free = permits;
   }
 
-  /** True when no place is taken or wanted beyond those that are free. */
-  get hasRoom(): boolean {
+  get hasFreePermit(): boolean {
     return this.#free > 0;
   }
 
-  async take(): Promise<void> {
+  async acquire(): Promise<void> {
     if (this.#free > 0) this.#free--;
     else await new Promise<void>((resolve) => this.#waiting.add(resolve));
   }
 
-  give(): void {
+  release(): void {
     const [next] = this.#waiting;
     if (!next) {
       this.#free++;

@@ -1,6 +1,5 @@
-import { Call } from "../context/call.js";
-import { currentContext } from "../context/context.js";
-import type { Frame } from "./frame.js";
+import { Call } from "./call.js";
+import type { AnyFrame } from "./transaction.js";
 
 export type Body<Result> = () => Promise<Result>;
 
@@ -9,7 +8,7 @@ export interface Boundary {
   /** `outermost` begins a transaction. */
   readonly kind: "outermost" | "savepoint" | "join";
   /** The open frame that it builds on, unless it is outermost. */
-  readonly frame?: Frame;
+  readonly frame?: AnyFrame;
   /** Runs `body` inside the boundary. */
   enter<Result>(body: Body<Result>): Promise<Result>;
   /** Runs `attempt`, which enters the boundary, again after each conflict that the policy retries. */
@@ -17,18 +16,18 @@ export interface Boundary {
 }
 
 /** A boundary that never runs its body twice. */
-export function plainBoundary(kind: Boundary["kind"], frame: Frame | undefined, enter: Boundary["enter"]): Boundary {
+export function plainBoundary(kind: Boundary["kind"], frame: AnyFrame | undefined, enter: Boundary["enter"]): Boundary {
   return { kind, frame, enter, retrying: (attempt) => attempt() };
 }
 
-export function joinBoundary(frame: Frame): Boundary {
+export function joinBoundary(frame: AnyFrame): Boundary {
   return plainBoundary("join", frame, (body) => join(frame, body));
 }
 
 /** Runs `body` as part of `frame`, which then cannot commit unless the body resolves first. */
-async function join<Result>(frame: Frame, body: Body<Result>): Promise<Result> {
+async function join<Result>(frame: AnyFrame, body: Body<Result>): Promise<Result> {
   frame.assertOpen();
-  const call = new Call(currentContext());
+  const call = new Call();
   try {
     const result = await call.run(body);
     frame.assertOpen();
@@ -37,6 +36,6 @@ async function join<Result>(frame: Frame, body: Body<Result>): Promise<Result> {
     frame.markRollbackOnly("a call that had joined it threw", error);
     throw error;
   } finally {
-    call.finish();
+    call.close();
   }
 }

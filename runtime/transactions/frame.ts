@@ -1,47 +1,30 @@
-import type { Call } from "../context/call.js";
-import { type Context, currentContext, runIn } from "../context/context.js";
+import { currentContext, runIn } from "../context/context.js";
+import type { Scope } from "../context/types.js";
 import { TransactionClosedError, TransactionRolledBackError } from "../errors.js";
-import type { Hold } from "../records/hold.js";
-import type { Settlement } from "../records/store.js";
 import { Semaphore } from "../support/semaphore.js";
 import { messageOf } from "../support/warn.js";
-import type { Transaction } from "./transaction.js";
+import { type Call, currentCalls } from "./call.js";
+import type { Commit, Ending, Hook } from "./hook.js";
 
-/** A record whose fate follows a frame's. */
-interface Dependent {
-  readonly hold: Hold;
-  /** What a commit makes of the record. */
-  readonly settlement: Settlement;
-  follow(ending: Ending): Promise<void>;
-}
-
-export interface Ending {
-  readonly outcome: "committed" | "rolled-back" | "unknown";
-  readonly cause?: unknown;
-}
-
-export interface Callback {
-  readonly on: readonly Ending["outcome"][];
-  readonly context: Context;
-  readonly action: () => unknown;
+interface Named {
+  /** The name of the policy that began the transaction. */
+  readonly name: string;
 }
 
 /** What commits or rolls back as one: a whole transaction, or a savepoint in it. */
-export class Frame {
-  /** The frame that was innermost when this one opened. It may belong to another transaction. */
-  readonly outer: Frame | undefined = currentContext().frame;
-  readonly dependents: Dependent[] = [];
-  readonly callbacks: Callback[] = [];
+export class Frame<Owner extends Named> implements Scope {
   readonly runningCalls = new Set<Call>();
+  readonly #hooks: Hook[] = [];
   /** The latest savepoint under this frame. Only one is open at a time. */
-  #child: Frame | undefined;
+  #child: Frame<Owner> | undefined;
   #turns: Semaphore | undefined;
-  #doom: TransactionRolledBackError | undefined;
+  #rollbackReason: TransactionRolledBackError | undefined;
   #isClosed = false;
 
   constructor(
-    readonly transaction: Transaction,
-    readonly parent?: Frame,
+    readonly transaction: Owner,
+    /** Undefined unless this is a savepoint. */
+    readonly parent?: Frame<Owner>,
   ) {
     if (parent) parent.#child = this;
   }
@@ -50,23 +33,21 @@ export class Frame {
     return this.#isClosed || (this.parent?.isClosed ?? false);
   }
 
-  /** Why this frame can only roll back, if so. */
-  get doom(): TransactionRolledBackError | undefined {
-    return this.#doom;
+  /** Set once the frame is rollback-only. */
+  get rollbackReason(): TransactionRolledBackError | undefined {
+    return this.#rollbackReason;
+  }
+
+  /** Makes `hook` share this frame's fate. When a savepoint is released, its hooks pass to its parent. */
+  enlist(hook: Hook): void {
+    this.#hooks.push(hook);
   }
 
   run<Result>(body: () => Result): Result {
-    const { tenant, call } = currentContext();
-    return runIn({ tenant, call, frame: this }, body);
-  }
-
-  /** This frame or the nearest one round it that passes `test`. */
-  nearest(test: (transaction: Transaction) => boolean): Frame | undefined {
-    return test(this.transaction) ? this : this.outer?.nearest(test);
-  }
-
-  nearestOf(transaction: Transaction): Frame | undefined {
-    return this.transaction === transaction ? this : this.outer?.nearestOf(transaction);
+    // Work that a closed frame left behind must still be refused, unless a nearer frame of that policy takes its place.
+    const { name } = this.transaction;
+    const outer = framesAround().filter((frame) => !frame.isClosed || frame.transaction.name !== name);
+    return runIn({ ...currentContext(), frames: [this, ...outer] }, body);
   }
 
   assertOpen(): void {
@@ -79,37 +60,40 @@ export class Frame {
 
   /** Notes that the calls round the running code depend on this frame, which must be open. */
   use(): void {
-    const { call, frame } = currentContext();
-    if (frame?.nearestOf(this.transaction)) {
-      for (let each = call; each; each = each.parent) each.noteUse(this);
-    } else {
-      // A library has dropped the async context, so this could be any of them.
-      for (const each of this.runningCalls) each.noteUse(this);
-    }
+    const { transaction } = this;
+    // Where a library has dropped the async context, any of the frame's calls could be the one.
+    const hasContext = framesAround().some((frame) => frame.transaction === transaction);
+    for (const call of hasContext ? currentCalls() : this.runningCalls) call.noteUse(transaction);
     this.assertOpen();
   }
 
-  markRollbackOnly(reason: string, cause?: unknown): void {
+  /** `reason` completes "…was rolled back, because". The first reason stands, and is given back. */
+  markRollbackOnly(reason: string, cause?: unknown): TransactionRolledBackError {
     const detail = cause === undefined ? "" : `: ${messageOf(cause)}`;
     const message = `The transaction of policy "${this.transaction.name}" was rolled back, because ${reason}${detail}`;
-    this.condemn(new TransactionRolledBackError(message, { cause }));
+    return this.markRollbackOnlyWith(new TransactionRolledBackError(message, { cause }));
   }
 
-  condemn(doom: TransactionRolledBackError): void {
-    this.#doom ??= doom;
+  markRollbackOnlyWith(reason: TransactionRolledBackError): TransactionRolledBackError {
+    this.#rollbackReason ??= reason;
+    return this.#rollbackReason;
+  }
+
+  assertMayCommit(): void {
+    if (this.#rollbackReason) throw this.#rollbackReason;
   }
 
   /** The body has settled. */
   close(): void {
     this.#isClosed = true;
     for (const call of this.runningCalls) {
-      if (call.usedFrames.includes(this)) this.markRollbackOnly("a call that had used it was still running");
+      if (call.hasUsed(this)) this.markRollbackOnly("a call that had used it was still running");
     }
   }
 
   /** Runs `action` when no savepoint is open under this frame, since rolling that back would undo it too. */
   inTurn<Result>(action: () => Promise<Result>): Promise<Result> {
-    if (!this.#turns || this.#turns.hasRoom) return action();
+    if (!this.#turns || this.#turns.hasFreePermit) return action();
     // The turn is needed only to start the action, not to wait for it.
     return this.exclusively(async () => [action()] as const).then(([result]) => result);
   }
@@ -117,23 +101,40 @@ export class Frame {
   /** Keeps this frame's other work out until `action` has settled. */
   async exclusively<Result>(action: () => Promise<Result>): Promise<Result> {
     this.#turns ??= new Semaphore(1);
-    await this.#turns.take();
+    await this.#turns.acquire();
     try {
       this.assertOpen();
       return await action();
     } finally {
-      this.#turns.give();
+      this.#turns.release();
     }
   }
 
-  get hasDependents(): boolean {
-    return this.dependents.length > 0 || (this.#child?.hasDependents ?? false);
+  get hasHooks(): boolean {
+    return this.#hooks.length > 0 || (this.#child?.hasHooks ?? false);
   }
 
-  /** A savepoint whose body is still running has been rolled back with this frame, so its records go too. */
-  async settleDependents(ending: Ending): Promise<void> {
-    const following = this.dependents.splice(0).map((dependent) => dependent.follow(ending));
-    if (this.#child) following.push(this.#child.settleDependents(ending));
-    await Promise.all(following);
+  async runBeforeCommit(commit: Commit): Promise<void> {
+    const refuse = (cause: unknown): unknown => this.markRollbackOnly("a step before its commit failed", cause);
+    await Promise.all(this.#hooks.map((hook) => hook.beforeCommit?.(commit).catch(refuse)));
+    this.assertMayCommit();
   }
+
+  /** Tells the hooks how the frame ended, and gives the callbacks, which it has not run. */
+  async runAfterEnd(ending: Ending): Promise<Hook[]> {
+    const hooks = this.takeHooks();
+    const following = hooks.map((hook): unknown => !hook.isCallback && hook.afterEnd(ending));
+    // A savepoint whose body is still running has been rolled back with this frame.
+    if (this.#child) following.push(this.#child.runAfterEnd(ending));
+    await Promise.all(following);
+    return hooks.filter(({ isCallback }) => isCallback);
+  }
+
+  takeHooks(): Hook[] {
+    return this.#hooks.splice(0);
+  }
+}
+
+function framesAround(): readonly Frame<Named>[] {
+  return currentContext().frames as Frame<Named>[];
 }

@@ -1,30 +1,30 @@
-import { currentContext } from "../context/context.js";
 import { TransactionBoundaryError } from "../errors.js";
 import { backoff, sleep } from "../support/time.js";
 import { type Body, type Boundary, joinBoundary, plainBoundary } from "./boundary.js";
-import { ISOLATION_LEVELS, type Isolation, type Reply, type Statement } from "./database.js";
-import { LocalTransaction } from "./local-transaction.js";
-import type { TransactionPolicy } from "./policy.js";
+import { currentFrames } from "./current-frames.js";
+import type { Isolation, TransactionPolicy } from "./driver.js";
+import { frameOn, isLocal, LocalTransaction } from "./local-transaction.js";
 import { inSavepoint } from "./savepoint.js";
-import { isConflict } from "./sql-state.js";
+
+const STRICTNESS: Record<Isolation, number> = { "read committed": 0, "repeatable read": 1, serializable: 2 };
 
 /** The boundary that `policy` draws here. It throws where the policy cannot be honoured. */
 export function localBoundary(policy: TransactionPolicy): Boundary {
-  const { frame: innermost } = currentContext();
+  const [innermost] = currentFrames();
   const refusal = (fault: string): Error =>
     new TransactionBoundaryError(`Transaction policy "${policy.name}" ${fault}`);
   if (!innermost) {
     if (policy.nesting === "mandatory") throw refusal('has nesting: "mandatory", but no transaction is open.');
     return new OutermostBoundary(policy);
   }
-  if (!(innermost.transaction instanceof LocalTransaction) && !innermost.isClosed) {
+  if (!innermost.isClosed && !isLocal(innermost)) {
     throw refusal("cannot be used inside a @ResourceTransaction. Use its connection(participant).");
   }
   if (policy.nesting === "new") return new OutermostBoundary(policy);
 
   // Work that outlived a body is refused, not given a transaction: it may be the rest of one that rolled back.
   innermost.assertOpen();
-  const frame = LocalTransaction.frameOn(policy.database);
+  const frame = frameOn(policy.database);
   if (!frame) {
     throw refusal(
       `cannot join the open transaction of "${innermost.transaction.name}", which has another database, role or search_path. Use ` +
@@ -33,7 +33,7 @@ export function localBoundary(policy: TransactionPolicy): Boundary {
   }
   frame.assertOpen();
   const open = frame.transaction.policy.isolation ?? frame.transaction.policy.database.defaultIsolation;
-  if (policy.isolation && strictness(policy.isolation) > strictness(open)) {
+  if (policy.isolation && STRICTNESS[policy.isolation] > STRICTNESS[open]) {
     throw refusal(`asks for ${policy.isolation}, but the open transaction is only ${open}.`);
   }
   return policy.nesting === "savepoint"
@@ -41,29 +41,32 @@ export function localBoundary(policy: TransactionPolicy): Boundary {
     : joinBoundary(frame);
 }
 
-function strictness(isolation: Isolation): number {
-  return ISOLATION_LEVELS.indexOf(isolation);
-}
-
 export class OutermostBoundary implements Boundary {
   readonly kind = "outermost";
-  #latest: LocalTransaction | undefined;
+  #next: LocalTransaction | undefined;
+  #entered: LocalTransaction | undefined;
 
   constructor(readonly policy: TransactionPolicy) {}
 
-  /** `first` goes out with BEGIN. */
-  begin(first?: Statement): Promise<[LocalTransaction, Reply | undefined]> {
-    const { database, isolation, readOnly } = this.policy;
-    const text = `begin${isolation ? ` isolation level ${isolation}` : ""}${readOnly ? " read only" : ""}`;
-    const begin: Statement = { text, isFrequent: true };
-    return database.begin(first ? [begin, first] : [begin]).then(({ session, replies }) => {
-      this.#latest = new LocalTransaction(this.policy, session);
-      return [this.#latest, replies[1]];
-    });
+  /** The transaction that `enter` will run its body in. */
+  get next(): LocalTransaction {
+    this.#next ??= new LocalTransaction(this.policy);
+    return this.#next;
+  }
+
+  /** Ends `next` unused. Nothing was written, so the caller need not wait for the rollback. */
+  discardNext(): void {
+    void this.#next?.connection.rollback();
+    this.#next = undefined;
   }
 
   enter<Result>(body: Body<Result>): Promise<Result> {
-    return this.begin().then(([transaction]) => transaction.run(body));
+    const transaction = this.next;
+    this.#next = undefined;
+    return transaction.connection.begin().then(() => {
+      this.#entered = transaction;
+      return transaction.run(body);
+    });
   }
 
   retrying<Result>(attempt: Body<Result>): Promise<Result> {
@@ -72,7 +75,7 @@ export class OutermostBoundary implements Boundary {
 
   async #retry<Result>(attempt: Body<Result>): Promise<Result> {
     for (let retries = 0; ; retries++) {
-      this.#latest = undefined;
+      this.#entered = undefined;
       try {
         return await attempt();
       } catch (error) {
@@ -83,7 +86,9 @@ export class OutermostBoundary implements Boundary {
   }
 
   #endedInConflict(error: unknown): boolean {
+    const { database } = this.policy;
+    if (!this.#entered) return false;
     // The body may have caught the conflict and thrown an error of its own.
-    return this.#latest !== undefined && (isConflict(error) || isConflict(this.#latest.connection.failure));
+    return database.isConflict(error) || database.isConflict(this.#entered.connection.failure);
   }
 }

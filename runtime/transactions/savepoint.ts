@@ -1,87 +1,66 @@
-import { Call } from "../context/call.js";
-import { currentContext } from "../context/context.js";
+import { Call } from "./call.js";
+import type { Savepoint } from "./driver.js";
 import { Frame } from "./frame.js";
+import type { Ending, Hook } from "./hook.js";
 import type { LocalFrame } from "./local-transaction.js";
-
-let savepointCount = 0;
 
 /**
  * Runs `body` in a savepoint under `parent`. Nothing else of the parent's runs meanwhile, so a rollback undoes this
- * body's work alone. It drops the savepoint's callbacks, unless `reportsRollback` keeps those for a rollback.
+ * body's work alone. It drops the savepoint's callbacks, unless `reportsRollback` has them hear of it later.
  */
 export function inSavepoint<Result>(
   parent: LocalFrame,
   body: () => Promise<Result>,
-  reportsRollback = false,
+  { reportsRollback } = { reportsRollback: false },
 ): Promise<Result> {
   return parent.exclusively(async () => {
     // While this call runs, the parent cannot commit half of the savepoint's work.
-    const call = new Call(currentContext());
-    call.noteUse(parent);
+    const call = new Call();
+    call.noteUse(parent.transaction);
     try {
-      return await new Savepoint(parent, reportsRollback).run(body);
+      const frame = new Frame(parent.transaction, parent);
+      const savepoint = await parent.transaction.connection.savepoint();
+      try {
+        frame.assertOpen();
+        const result = await frame.run(body);
+        await release(frame, parent, savepoint);
+        return result;
+      } catch (cause) {
+        const ending: Ending = { outcome: "rolled-back", cause };
+        await rollBack(frame, parent, savepoint);
+        const callbacks = await frame.runAfterEnd(ending);
+        if (reportsRollback) for (const callback of callbacks) parent.enlist(reporting(ending, callback));
+        throw cause;
+      }
     } finally {
-      call.finish();
+      call.close();
     }
   });
 }
 
-class Savepoint {
-  readonly #name = `onceward_${++savepointCount}`;
-  readonly #parent: LocalFrame;
-  readonly #frame: Frame;
-  readonly #reportsRollback: boolean;
+async function release(frame: LocalFrame, parent: LocalFrame, savepoint: Savepoint): Promise<void> {
+  frame.close();
+  parent.assertOpen();
+  frame.assertMayCommit();
+  await savepoint.release().catch((error) => {
+    const cause = frame.transaction.connection.failure ?? error;
+    throw frame.markRollbackOnly("a statement in its savepoint had failed", cause);
+  });
+  parent.assertOpen();
+  for (const hook of frame.takeHooks()) parent.enlist(hook);
+}
 
-  constructor(parent: LocalFrame, reportsRollback: boolean) {
-    this.#parent = parent;
-    this.#frame = new Frame(parent.transaction, parent);
-    this.#reportsRollback = reportsRollback;
-  }
+async function rollBack(frame: LocalFrame, parent: LocalFrame, savepoint: Savepoint): Promise<void> {
+  frame.close();
+  // A parent that closed first has rolled this savepoint away. Naming it now would fail someone else's work.
+  if (parent.isClosed) return;
+  await savepoint.rollback().catch((error) => parent.markRollbackOnly("a savepoint could not be rolled back", error));
+}
 
-  async run<Result>(body: () => Promise<Result>): Promise<Result> {
-    await this.#send("savepoint");
-    try {
-      this.#frame.assertOpen();
-      const result = await this.#frame.run(body);
-      await this.#release();
-      return result;
-    } catch (cause) {
-      await this.#rollback(cause);
-      throw cause;
-    }
-  }
-
-  async #release(): Promise<void> {
-    const frame = this.#frame;
-    const parent = this.#parent;
-    frame.close();
-    parent.assertOpen();
-    if (frame.doom) throw frame.doom;
-    await this.#send("release savepoint").catch((error) => {
-      frame.markRollbackOnly("a statement in its savepoint had failed", parent.transaction.connection.failure ?? error);
-      throw frame.doom;
-    });
-    parent.assertOpen();
-    for (const dependent of frame.dependents.splice(0)) parent.dependents.push(dependent);
-    for (const callback of frame.callbacks) parent.callbacks.push(callback);
-  }
-
-  async #rollback(cause: unknown): Promise<void> {
-    this.#frame.close();
-    // A parent that closed first has rolled this savepoint away. Naming it now would fail someone else's work.
-    if (!this.#parent.isClosed) {
-      await this.#send("rollback to savepoint", "release savepoint").catch((error) =>
-        this.#parent.markRollbackOnly("a savepoint could not be rolled back", error),
-      );
-    }
-    await this.#frame.settleDependents({ outcome: "rolled-back", cause });
-    if (!this.#reportsRollback) return;
-    for (const callback of this.#frame.callbacks.filter(({ on }) => on.includes("rolled-back"))) {
-      this.#parent.callbacks.push({ ...callback, on: ["committed", "rolled-back"] });
-    }
-  }
-
-  #send(...commands: string[]): Promise<unknown> {
-    return this.#parent.transaction.connection.send(commands.map((command) => ({ text: `${command} ${this.#name}` })));
-  }
+/** Tells `callback` of its savepoint's ending once the whole transaction has ended, either way. */
+function reporting(ending: Ending, callback: Hook): Hook {
+  return {
+    isCallback: true,
+    afterEnd: ({ outcome }) => (outcome === "unknown" ? undefined : callback.afterEnd(ending)),
+  };
 }

@@ -1,19 +1,17 @@
-import type { Call } from "../context/call.js";
-import { currentContext } from "../context/context.js";
 import { CommitUnknownError, TransactionTimeoutError } from "../errors.js";
 import { backgroundTimer, clearTimeout } from "../support/time.js";
-import { runCallbacks } from "./callbacks.js";
-import type { Database } from "./database.js";
-import { type Ending, Frame } from "./frame.js";
-import { KeysInUse } from "./keys-in-use.js";
+import { currentCalls } from "./call.js";
+import { Frame } from "./frame.js";
+import type { Commit, Ending } from "./hook.js";
+
+export type AnyFrame = Frame<Transaction>;
 
 /** The life of a transaction, whether on one database or on several: run the body, commit or roll back, follow up. */
-export abstract class Transaction {
-  readonly root: Frame = new Frame(this);
-  readonly keys = new KeysInUse();
+export abstract class Transaction implements Commit {
+  readonly root: Frame<this> = new Frame(this);
+  /** Goes up whenever something outside comes to rely on the work so far, which a raw ROLLBACK TO may then not undo. */
+  reliances = 0;
   readonly #timeout: number;
-  /** Set by this transaction's own lost commit, not by a `CommitUnknownError` that its body let through. */
-  #isInDoubt = false;
 
   constructor(
     /** The name of the policy that began it. */
@@ -23,14 +21,18 @@ export abstract class Transaction {
     this.#timeout = timeout;
   }
 
-  /** Whether writes to `database` belong in this transaction. */
-  abstract covers(database: Database): boolean;
+  abstract readonly kind: "local" | "two-phase";
+
+  /** Whether writes to the database with that identity belong in this transaction. */
+  abstract covers(identity: string): boolean;
 
   /** Whether it has given back all its connections. */
   abstract get isEnded(): boolean;
 
-  /** Whether a commit could change anything. */
-  protected abstract get mayHaveWritten(): boolean;
+  abstract get mayHaveWritten(): boolean;
+
+  /** Does what must come before the hooks' last step. */
+  protected prepare?(): Promise<void>;
 
   /** Resolves only once committed. Unless it throws `CommitUnknownError`, nothing was committed. */
   protected abstract commit(): Promise<void>;
@@ -38,50 +40,39 @@ export abstract class Transaction {
   /** Never rejects. */
   protected abstract rollback(): Promise<void>;
 
-  /** Dooms the transaction, and cuts off whatever is being waited for. */
+  /** Cuts off whatever is being waited for. */
   protected abstract interrupt(reason: TransactionTimeoutError): void;
 
   async run<Result>(body: () => Promise<Result>): Promise<Result> {
+    const { root } = this;
+    for (const call of currentCalls()) if (call.innerHook && !call.isClosed) root.enlist(call.innerHook());
+
     let timer: NodeJS.Timeout | undefined;
     let result: Result;
+    let isCommitting = false;
     try {
       result = await new Promise<Result>((resolve, reject) => {
         timer = backgroundTimer(this.#timeout, () => reject(this.#expire()));
-        this.root.run(body).then(resolve, reject);
+        root.run(body).then(resolve, reject);
       });
-      await this.#finish();
+      root.close();
+      root.assertMayCommit();
+      if (this.prepare) await this.prepare();
+      if (root.hasHooks) await root.runBeforeCommit(this);
+      isCommitting = true;
+      await this.commit();
     } catch (cause) {
-      this.root.close();
+      root.close();
       await this.rollback();
       clearTimeout(timer);
-      await this.#followUp({ outcome: this.#isInDoubt ? "unknown" : "rolled-back", cause });
+      // A `CommitUnknownError` that the body let through is about another transaction.
+      const isInDoubt = isCommitting && cause instanceof CommitUnknownError;
+      await this.#followUp({ outcome: isInDoubt ? "unknown" : "rolled-back", cause });
       throw cause;
     }
     clearTimeout(timer);
-    if (this.root.hasDependents || this.root.callbacks.length > 0) await this.#followUp({ outcome: "committed" });
+    if (root.hasHooks) await this.#followUp({ outcome: "committed" });
     return result;
-  }
-
-  async #finish(): Promise<void> {
-    const { root } = this;
-    root.close();
-    for (const { hold } of root.dependents) {
-      await hold.confirm().catch((cause) => root.markRollbackOnly("a lease that it depends on was lost", cause));
-    }
-    if (root.doom) throw root.doom;
-
-    const callers = this.mayHaveWritten ? surroundingCalls() : [];
-    for (const call of callers) call.commits++;
-    try {
-      await this.commit();
-    } catch (error) {
-      this.#isInDoubt = error instanceof CommitUnknownError;
-      for (const call of callers) {
-        if (this.#isInDoubt) call.isInDoubt = true;
-        else call.commits--;
-      }
-      throw error;
-    }
   }
 
   #expire(): TransactionTimeoutError {
@@ -94,13 +85,6 @@ export abstract class Transaction {
   }
 
   async #followUp(ending: Ending): Promise<void> {
-    await this.root.settleDependents(ending);
-    if (this.root.callbacks.length > 0) await runCallbacks(this.root, ending);
+    for (const callback of await this.root.runAfterEnd(ending)) await callback.afterEnd(ending);
   }
-}
-
-function surroundingCalls(): Call[] {
-  const calls: Call[] = [];
-  for (let call = currentContext().call; call; call = call.parent) calls.push(call);
-  return calls;
 }

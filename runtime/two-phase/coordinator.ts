@@ -1,15 +1,16 @@
-import { currentContext } from "../context/context.js";
-import { currentTenant, type TenantSource } from "../context/tenant.js";
+import { currentTenant } from "../context/tenant.js";
+import type { TenantSource } from "../context/types.js";
 import { TransactionBoundaryError } from "../errors.js";
-import type { Environment } from "../lifecycle/active.js";
+import type { Environment } from "../operations/environment.js";
 import { BackgroundJob } from "../support/background-job.js";
+import { messageOf, warn } from "../support/warn.js";
 import { type Boundary, joinBoundary, plainBoundary } from "../transactions/boundary.js";
-import type { KyselyFactory } from "../transactions/kysely.js";
-import type { ResourceContext } from "../transactions/managed-transaction.js";
+import { currentFrames } from "../transactions/current-frames.js";
 import { Admission } from "./admission.js";
+import type { Branch } from "./driver.js";
 import type { Protocol } from "./protocol.js";
-import type { Recovery } from "./recovery.js";
-import { resourceContext } from "./resource-context.js";
+import { Recovery } from "./recovery.js";
+import { type ContextWith, resourceContext } from "./resource-context.js";
 import { ResourceTransaction } from "./resource-transaction.js";
 import { ResourceTransactions } from "./resource-transactions.js";
 
@@ -23,18 +24,18 @@ export class Coordinator {
   readonly #tenant: TenantSource | undefined;
   readonly #admission: Admission;
 
-  constructor(protocol: Protocol, recovery: Recovery, tenant: TenantSource | undefined) {
+  constructor(protocol: Protocol, tenant: TenantSource | undefined) {
     this.#protocol = protocol;
-    this.#recovery = recovery;
+    this.#recovery = new Recovery(protocol);
     this.#tenant = tenant;
-    this.#admission = new Admission(protocol.policy.participants.values());
+    this.#admission = new Admission([...protocol.participants.values()].map(({ database }) => database));
   }
 
   /** The boundary that the policy draws here. It throws where the policy cannot be honoured. */
   boundary(): Boundary {
     const { policy } = this.#protocol;
     const tenant = currentTenant(this.#tenant);
-    const { frame } = currentContext();
+    const [frame] = currentFrames();
     if (!frame) {
       return plainBoundary("outermost", undefined, async (body) => {
         await this.#admission.enter(policy.timeout);
@@ -48,21 +49,28 @@ export class Coordinator {
     throw new TransactionBoundaryError(`@ResourceTransaction of policy "${policy.name}" cannot join ${fault}.`);
   }
 
-  currentContext(kysely: () => KyselyFactory): ResourceContext {
+  /** `connect` gives what the application queries a participant through. */
+  currentContext<Handle>(connect: (branch: Branch) => Handle): ContextWith<Handle> {
     const open = this.#open();
     if (!open) {
       throw new TransactionBoundaryError(`No @ResourceTransaction of policy "${this.#protocol.policy.name}" is open.`);
     }
     open.root.assertOpen();
-    return resourceContext(open, kysely);
+    return resourceContext(open, connect);
   }
 
   operations(environment: Environment): ResourceTransactions {
     return new ResourceTransactions(environment, this.#protocol, this.#recovery);
   }
 
-  startRecovery(): BackgroundJob {
+  /** Finishes what earlier processes have left, and then goes on doing so in the background. */
+  async startRecovery(): Promise<BackgroundJob> {
     const { name, timeout } = this.#protocol.policy;
+    // One transaction that cannot be finished must not keep the application from starting.
+    await this.#recovery.run({ isStartUp: true }).catch((error) => {
+      const message = `Recovery for policy "${name}" failed, and will be retried: ${messageOf(error)}`;
+      warn("ONCEWARD_BACKGROUND_FAILED", message, error);
+    });
     const interval = Math.max(MIN_RECOVERY_INTERVAL_MS, Math.min(RECOVERY_INTERVAL_MS, timeout / 2));
     return new BackgroundJob(`Recovery for policy "${name}"`, interval, async () =>
       (await this.#recovery.run({ isStartUp: false })) ? MIN_RECOVERY_INTERVAL_MS : interval,
@@ -70,7 +78,7 @@ export class Coordinator {
   }
 
   #open(): ResourceTransaction | undefined {
-    const transaction = currentContext().frame?.transaction;
+    const transaction = currentFrames()[0]?.transaction;
     return transaction instanceof ResourceTransaction && transaction.protocol === this.#protocol
       ? transaction
       : undefined;

@@ -1,8 +1,10 @@
+import type { DecisionLog } from "./driver.js";
+import type { Label } from "./label.js";
 import type { Protocol } from "./protocol.js";
 import type { Site, Waiting } from "./site.js";
 
 /** What waits for this coordinator's decisions. */
-export interface Survey {
+export interface Scan {
   /** Branches come before records, so that a replay does not run ahead of the writes. */
   readonly waiting: readonly Waiting[];
   /** Why each site that did not answer did not. */
@@ -19,7 +21,7 @@ export class Recovery {
     this.#sites = [...protocol.participants.values(), ...(protocol.store ? [protocol.store] : [])];
   }
 
-  async survey(): Promise<Survey> {
+  async scan(): Promise<Scan> {
     const unreached = new Map<Site, unknown>();
     const lists = this.#sites.map((site) =>
       site.list().catch((error) => {
@@ -33,25 +35,26 @@ export class Recovery {
   /** One full round. It does all that it can before it throws, and says whether there is a backlog. */
   async run({ isStartUp }: { isStartUp: boolean }): Promise<boolean> {
     const { policyTag, log } = this.#protocol;
-    const surveyedAt = await log.clock();
-    const { waiting, unreached } = await this.survey();
+    // We PREPARE before we write the decision. So if a later scan finds no prepared transaction, it has committed.
+    const scannedAt = await log.clock();
+    const { waiting, unreached } = await this.scan();
     const failures = [...unreached.values()];
     await this.finish(waiting, isStartUp).catch((error) => failures.push(error));
 
-    const reached = this.#sites.filter((site) => !unreached.has(site)).map(({ tag }) => tag);
+    const reached = this.#sites.filter((site) => !unreached.has(site)).flatMap(({ tag }) => tag ?? []);
     const pending = waiting.map(({ transactionId }) => transactionId);
-    const hasBacklog = await log.tidy(policyTag, surveyedAt, reached, pending);
+    const hasBacklog = await log.tidy(policyTag, scannedAt, reached, pending);
     if (failures.length > 0) throw failures[0];
     return hasBacklog;
   }
 
   /** Applies each one's decision, after recording an abort for those that have waited too long for one. */
   async finish(waiting: readonly Waiting[], isStartUp = false): Promise<void> {
-    const { log, policy } = this.#protocol;
-    const verdicts = await log.verdicts(waiting);
+    const { log, coordinator } = this.#protocol;
+    const verdicts = await verdictsOf(log, waiting);
     for (const each of waiting) {
       // Only one process opens an embedded database, so at start-up the owner is known to be gone.
-      const isOrphan = isStartUp && (each.site.database.isSingleSession || policy.coordinator.isSingleSession);
+      const isOrphan = isStartUp && (each.site.isExclusive || coordinator.isExclusive);
       if (verdicts.has(each.transactionId) || (each.age < each.timeout && !isOrphan)) continue;
       // The abort is recorded first. An owner that is merely slow then loses the race, or has just won it.
       verdicts.set(each.transactionId, await log.decide({ ...each, verdict: "presumed-abort", sites: [] }));
@@ -65,4 +68,13 @@ export class Recovery {
     }
     if (failures.length > 0) throw failures[0];
   }
+}
+
+/** Whether each transaction is committed, by id. An undecided one is absent. */
+export async function verdictsOf(
+  log: DecisionLog,
+  transactions: readonly Pick<Label, "transactionId">[],
+): Promise<Map<string, boolean>> {
+  const decisions = await log.read(transactions.map(({ transactionId }) => transactionId));
+  return new Map(decisions.map(({ transactionId, isCommitted }) => [transactionId, isCommitted]));
 }

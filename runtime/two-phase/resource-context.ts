@@ -1,29 +1,37 @@
 import { currentContext } from "../context/context.js";
-import {
-  InvalidArgumentError,
-  LimitExceededError,
-  OncewardError,
-  StoreUnavailableError,
-  TransactionBoundaryError,
-} from "../errors.js";
+import { InvalidArgumentError, LimitExceededError, TransactionBoundaryError } from "../errors.js";
 import { nameFault } from "../plan/limits.js";
 import { digest } from "../support/digest.js";
-import { messageOf } from "../support/warn.js";
-import type { KyselyFactory } from "../transactions/kysely.js";
-import type { ResourceContext } from "../transactions/managed-transaction.js";
-import { isRefusal } from "../transactions/sql-state.js";
-import type { Branch } from "./branch.js";
+import type { Branch } from "./driver.js";
 import type { ResourceTransaction } from "./resource-transaction.js";
 
 const MAX_KEY_LENGTH = 1024;
 const MAX_VALUE_BYTES = 16 * 1024 * 1024;
 const MAX_OPERATIONS = 100_000;
 
-export function resourceContext(transaction: ResourceTransaction, kysely: () => KyselyFactory): ResourceContext {
-  const { root, tenant, protocol } = transaction;
-  const schema = protocol.quotedSchema;
+/** Text values by key, kept per tenant in each participant. Each key that is touched stays locked until the end. */
+export interface KeyValueContext {
+  /** The value, as this transaction has left it so far, or undefined. It locks the key, even an absent one. */
+  read(participant: string, key: string): Promise<string | undefined>;
+  /** Locks the key and sets its value. Others see it once the transaction has committed. */
+  write(participant: string, key: string, value: string): Promise<void>;
+  /** Locks the key and removes it, if it is there. */
+  delete(participant: string, key: string): Promise<void>;
+  /** The id that `runtime.resourceTransactions(policy).status` takes. */
+  transactionId(): string;
+  /** Makes the transaction roll back, and its call reject with `TransactionRolledBackError`. */
+  setRollbackOnly(): void;
+}
 
-  /** A failed operation dooms the transaction, so that a body which catches the error cannot commit the rest. */
+export type ContextWith<Handle> = KeyValueContext & { connection(participant: string): Handle };
+
+export function resourceContext<Handle>(
+  transaction: ResourceTransaction,
+  connect: (branch: Branch) => Handle,
+): ContextWith<Handle> {
+  const { root, tenant, protocol } = transaction;
+
+  /** A body that catches the error of a failed operation must not commit the rest. */
   function refuse(error: unknown): never {
     root.markRollbackOnly("one of its operations failed", error);
     throw error;
@@ -42,30 +50,18 @@ export function resourceContext(transaction: ResourceTransaction, kysely: () => 
     return refuse(new InvalidArgumentError(`${JSON.stringify(String(participant))} ${fault}.`));
   }
 
-  async function operate(
+  async function operate<Result>(
     participant: string,
     key: string,
-    text: string,
-    ...values: (string | null)[]
-  ): Promise<string | undefined> {
+    action: (branch: Branch, id: string) => Promise<Result>,
+  ): Promise<Result> {
     const branch = branchOf(participant);
     const fault = typeof key === "string" ? nameFault(key, MAX_KEY_LENGTH) : "is not a string";
     if (fault) refuse(new InvalidArgumentError(`A resource key ${fault}.`));
     if (++transaction.operations > MAX_OPERATIONS) {
       refuse(new LimitExceededError(`One resource transaction can read, write and delete ${MAX_OPERATIONS} times.`));
     }
-    const id = digest(`${tenant ?? ""}\0${key}`);
-    try {
-      const { rows } = await branch.send({
-        text,
-        values: [id, ...values],
-        isFrequent: true,
-      });
-      return rows[0]?.[0] ?? undefined;
-    } catch (cause) {
-      if (cause instanceof OncewardError || isRefusal(cause)) refuse(cause);
-      refuse(new StoreUnavailableError(`Participant "${participant}" did not answer: ${messageOf(cause)}.`, { cause }));
-    }
+    return await action(branch, digest(`${tenant ?? ""}\0${key}`)).catch(refuse);
   }
 
   function checkValue(value: unknown): void {
@@ -78,17 +74,14 @@ export function resourceContext(transaction: ResourceTransaction, kysely: () => 
     }
   }
 
-  const context: ResourceContext & { toJSON(): never } = {
-    read: (participant, key) => operate(participant, key, `select ${schema}.read_resource($1)`),
+  const context: ContextWith<Handle> & { toJSON(): never } = {
+    read: (participant, key) => operate(participant, key, (branch, id) => branch.read(id)),
     async write(participant, key, value) {
       checkValue(value);
-      const upsert = `insert into ${schema}.resources values ($1, $2, $3, $4) on conflict (id) do update set value = $4`;
-      await operate(participant, key, upsert, tenant ?? null, key, value);
+      await operate(participant, key, (branch, id) => branch.write({ id, tenant, key, value }));
     },
-    async delete(participant, key) {
-      await operate(participant, key, `select ${schema}.delete_resource($1)`);
-    },
-    connection: (participant) => branchOf(participant).connection.handle(kysely().onConnection) as never,
+    delete: (participant, key) => operate(participant, key, (branch, id) => branch.delete(id)),
+    connection: (participant) => connect(branchOf(participant)),
     transactionId() {
       // A result that holds the id is true only if the transaction commits.
       if (!root.isClosed) root.use();

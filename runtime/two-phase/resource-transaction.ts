@@ -1,14 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { performance } from "node:perf_hooks";
 import { CommitUnknownError } from "../errors.js";
-import { Lease } from "../records/lease.js";
+import type { DecidedTransaction } from "../operations/autonomous.js";
+import type { PendingDecision } from "../records/store.js";
 import { ignore } from "../support/deferred.js";
 import { backoff, sleep } from "../support/time.js";
 import { messageOf, warn } from "../support/warn.js";
-import type { Database } from "../transactions/database.js";
 import { Transaction } from "../transactions/transaction.js";
-import { Branch } from "./branch.js";
-import type { Proposal } from "./decision-log.js";
+import type { Branch, Proposal } from "./driver.js";
 import { type Label, preparedName, tenantTag } from "./label.js";
 import type { Protocol } from "./protocol.js";
 
@@ -16,11 +15,13 @@ import type { Protocol } from "./protocol.js";
 const DECISION_PATIENCE_MS = 3000;
 
 /** Two-phase commit: prepare in parallel, one durable decision, commit in parallel. */
-export class ResourceTransaction extends Transaction {
+export class ResourceTransaction extends Transaction implements DecidedTransaction {
+  readonly kind = "two-phase";
   readonly label: Label;
   /** Reads, writes and deletes so far. */
   operations = 0;
   readonly #branches = new Map<string, Branch>();
+  #hasAwaitingRecords = false;
   #phase: "running" | "undecided" | "ended" = "running";
 
   constructor(
@@ -34,8 +35,8 @@ export class ResourceTransaction extends Transaction {
     this.label = { transactionId: randomUUID(), policy: policyTag, tenant: tenantTag(tenant), timeout: policy.timeout };
   }
 
-  covers(database: Database): boolean {
-    return [...this.protocol.policy.participants.values()].some(({ identity }) => identity === database.identity);
+  covers(identity: string): boolean {
+    return [...this.protocol.policy.participants.values()].some((database) => database.identity === identity);
   }
 
   get isEnded(): boolean {
@@ -44,40 +45,46 @@ export class ResourceTransaction extends Transaction {
 
   /** Undefined for a name that the policy does not register. */
   branch(participant: string): Branch | undefined {
-    const { policy, participants, coordinatorId } = this.protocol;
+    const { policy, participants, coordinator } = this.protocol;
     const site = participants.get(participant);
     if (site && !this.#branches.has(participant)) {
-      const name = preparedName(coordinatorId, this.label, this.#branches.size);
-      this.#branches.set(participant, new Branch(this, policy, participant, site, name));
+      const name = preparedName(coordinator.lastingId, this.label, this.#branches.size);
+      const { lockTimeout, timeout } = policy;
+      this.#branches.set(participant, site.database.branch(this, { participant, name, lockTimeout, timeout }));
     }
     return this.#branches.get(participant);
   }
 
-  protected get mayHaveWritten(): boolean {
+  get mayHaveWritten(): boolean {
     return this.#touched.length > 0;
   }
 
-  protected async commit(): Promise<void> {
-    const branches = this.#touched;
-    const votes = branches.map((branch) =>
+  addAwaitingRecord(): PendingDecision {
+    this.#hasAwaitingRecords = true;
+    return { ...this.label, coordinator: this.protocol.coordinator.lastingId };
+  }
+
+  /** Before the hooks, not alongside them: until it has prepared, a branch holds an embedded store's only session. */
+  protected override async prepare(): Promise<void> {
+    const votes = this.#touched.map((branch) =>
       branch
         .prepare()
         .catch((error) => this.root.markRollbackOnly(`participant "${branch.participant}" could not prepare`, error)),
     );
     await Promise.all(votes);
-    // Not alongside the votes: a branch that failed to prepare still holds an embedded store's only session.
-    const stakes = this.root.doom ? [] : this.#stakeRecords();
-    if (stakes.length > 0) await Promise.all(stakes);
-    if (this.root.doom) throw this.root.doom;
+    this.root.assertMayCommit();
+  }
 
-    const sites = branches.map(({ site }) => site.tag);
-    if (stakes.length > 0 && this.protocol.store) sites.push(this.protocol.store.tag);
+  protected async commit(): Promise<void> {
+    const { participants, store } = this.protocol;
+    const branches = this.#touched;
+    const sites = branches.flatMap(({ participant }) => participants.get(participant)?.tag ?? []);
+    if (this.#hasAwaitingRecords && store?.tag) sites.push(store.tag);
     this.#phase = "undecided";
     const isCommitted = await this.#learnDecision(sites);
     this.#phase = "running";
     if (!isCommitted) {
-      this.root.markRollbackOnly("recovery had aborted it, after waiting longer than its timeout for a decision");
-      throw this.root.doom;
+      throw this.root.markRollbackOnly("recovery had aborted it, after waiting longer than its timeout for a decision");
     }
     // Nothing reverses the decision now. Recovery finishes what cannot be finished here.
     await Promise.all(branches.map((branch) => branch.commit().catch((error) => this.#warnUnfinished(branch, error))));
@@ -86,7 +93,7 @@ export class ResourceTransaction extends Transaction {
 
   protected async rollback(): Promise<void> {
     if (this.#phase === "undecided") {
-      for (const branch of this.#touched) branch.connection.release();
+      for (const branch of this.#touched) branch.release();
     } else {
       // Only this owner can decide to commit, so it may roll back without waiting for its abort to be recorded.
       const rollbacks = [...this.#branches.values()].map((branch) => branch.rollback().catch(ignore));
@@ -96,21 +103,11 @@ export class ResourceTransaction extends Transaction {
   }
 
   protected interrupt(reason: Error): void {
-    for (const branch of this.#branches.values()) branch.connection.interrupt(reason);
+    for (const branch of this.#branches.values()) branch.interrupt(reason);
   }
 
   get #touched(): Branch[] {
-    return [...this.#branches.values()].filter((branch) => branch.connection.isTouched);
-  }
-
-  /** Stores the results that depend on this transaction, so that their records follow the decision after a crash. */
-  #stakeRecords(): Promise<void>[] {
-    return this.root.dependents.flatMap(({ hold, settlement }) => {
-      if (!(hold instanceof Lease) || settlement.state !== "completed") return [];
-      return hold
-        .stake(settlement.payload, { ...this.label, coordinator: this.protocol.coordinatorId })
-        .catch((error) => this.root.markRollbackOnly("its result could not be stored", error));
-    });
+    return [...this.#branches.values()].filter((branch) => branch.isTouched);
   }
 
   async #learnDecision(sites: readonly string[]): Promise<boolean> {

@@ -1,11 +1,11 @@
 import { currentTenant } from "../context/tenant.js";
 import { NotAuthorizedError } from "../errors.js";
-import { admit, type Environment } from "../lifecycle/active.js";
-import type { AuthorizationRequest } from "../lifecycle/options.js";
+import type { Environment } from "../operations/environment.js";
+import type { AuthorizationRequest } from "../operations/settings.js";
 import { UUID } from "../support/digest.js";
 import { type Label, tenantTag } from "./label.js";
 import type { Protocol } from "./protocol.js";
-import type { Recovery, Survey } from "./recovery.js";
+import { type Recovery, type Scan, verdictsOf } from "./recovery.js";
 import type { Waiting } from "./site.js";
 
 /** What is known of one resource transaction. */
@@ -48,14 +48,15 @@ export class ResourceTransactions {
     const scope = allTenants === true && { allTenants };
     return this.#authorized({ action: "listInDoubt", transactionId: undefined, ...scope }, async (isVisible) => {
       const { log, policyTag } = this.#protocol;
-      const survey = await this.#recovery.survey();
-      const waiting: Omit<Waiting, "timeout" | "age" | "finish">[] = [...survey.waiting];
-      for (const site of survey.unreached.keys()) {
-        for (const decision of await log.unconfirmed(policyTag, site.tag)) waiting.push({ ...decision, site });
+      const scan = await this.#recovery.scan();
+      const waiting: Omit<Waiting, "timeout" | "age" | "finish">[] = [...scan.waiting];
+      for (const site of scan.unreached.keys()) {
+        for (const decision of site.tag ? await log.unconfirmed(policyTag, site.tag) : [])
+          waiting.push({ ...decision, site });
       }
 
       const visible = waiting.filter(isVisible);
-      const verdicts = await log.verdicts(visible);
+      const verdicts = await verdictsOf(log, visible);
       const listed = new Map<string, InDoubtTransaction>();
       for (const { transactionId, tenant, site } of visible) {
         const participants = (listed.get(transactionId)?.participants ?? []).concat(site.participant ?? []);
@@ -69,25 +70,25 @@ export class ResourceTransactions {
   recover(id: string): Promise<TransactionStatus> {
     const transactionId = canonicalId(id);
     return this.#authorized({ action: "recover", transactionId }, async (isVisible) => {
-      const survey = await this.#recovery.survey();
+      const scan = await this.#recovery.scan();
       await this.#recovery.finish(
-        survey.waiting.filter((each) => each.transactionId === transactionId && isVisible(each)),
+        scan.waiting.filter((each) => each.transactionId === transactionId && isVisible(each)),
       );
-      return await this.#status(transactionId, isVisible, survey);
+      return await this.#status(transactionId, isVisible, scan);
     });
   }
 
   /** Another tenant's transaction takes the same path as one that never was, so that not even an error tells of it. */
-  async #status(transactionId: string, isVisible: Visibility, survey?: Survey): Promise<TransactionStatus> {
+  async #status(transactionId: string, isVisible: Visibility, scan?: Scan): Promise<TransactionStatus> {
     if (!UUID.test(transactionId)) return { state: "not-found" };
     const [decision] = await this.#protocol.log.read([transactionId]);
     if (decision && isVisible(decision)) return { state: stateOf(decision.isCommitted) };
-    // The log is read again after the survey, since the transaction may finish between the two.
-    if (!survey) return await this.#status(transactionId, isVisible, await this.#recovery.survey());
+    // The log is read again after the scan, since the transaction may finish between the two.
+    if (!scan) return await this.#status(transactionId, isVisible, await this.#recovery.scan());
 
-    if (survey.waiting.some((each) => each.transactionId === transactionId && isVisible(each)))
+    if (scan.waiting.some((each) => each.transactionId === transactionId && isVisible(each)))
       return { state: "in-doubt" };
-    for (const error of survey.unreached.values()) throw error;
+    for (const error of scan.unreached.values()) throw error;
     return { state: "not-found" };
   }
 
@@ -95,7 +96,7 @@ export class ResourceTransactions {
     request: Omit<AuthorizationRequest, "tenant">,
     action: (isVisible: Visibility) => Promise<Result>,
   ): Promise<Result> {
-    return admit(this.#environment, async ({ settings }) => {
+    return this.#environment.admit(async ({ settings }) => {
       const { policy, policyTag } = this.#protocol;
       const tenant = request.allTenants ? optionalTenant(settings.tenant) : currentTenant(settings.tenant);
       if (policy.authorize && (await policy.authorize({ ...request, tenant })) !== true) {

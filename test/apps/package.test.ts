@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
+import { buildSync } from "esbuild";
 import { test } from "uvu";
 import { freshDatabase } from "../harness/database.js";
 import { ROOT } from "../harness/paths.js";
@@ -89,6 +90,47 @@ test("installed from a git URL, it builds and runs the example with tspc", async
   assert.match(await run(shop, "npm", "exec", "--no", "onceward", "init"), /\n {2}npx tspc\n/);
   await run(shop, "npm", "exec", "--no", "tspc");
   assertExampleRan(await run(shop, "node", "dist/main.js"));
+});
+
+test("the package holds no test", async () => {
+  const files = (await run(scratch, "tar", "-tf", tarball)).split("\n");
+  assert.ok(files.includes("package/dist/index.js"));
+  assert.deepEqual(
+    files.filter((path) => /\.test\.|^package\/(dist\/)?(test|bench|fixtures)\//.test(path)),
+    [],
+  );
+});
+
+test("without pg and Kysely it checks, bundles and runs on memory(), and says what managedConnection lacks", async () => {
+  const app = join(scratch, "bare");
+  const source = `import { configure, managedConnection } from "onceward";
+    import { memory } from "onceward/memory";
+    void configure({ store: memory() }).then(async (runtime) => {
+      console.log((await runtime.execute({ scope: "a", key: 1 }, () => "ran")).value, typeof managedConnection().get);
+    });`;
+  mkdirSync(app);
+  for (const name of ["main.mts", "main.cts"]) writeFileSync(join(app, name), source);
+  writeFileSync(join(app, "package.json"), "{}");
+  await run(app, "npm", "install", tarball, `@types/node@${manifest.devDependencies["@types/node"]}`);
+  assert.deepEqual(
+    ["pg", "kysely"].filter((name) => existsSync(join(app, "node_modules", name))),
+    [],
+  );
+
+  const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
+  await run(app, "node", tsc, "--strict", "--module", "nodenext", "--types", "node", "main.mts", "main.cts");
+  buildSync({ entryPoints: [join(app, "main.mjs")], bundle: true, platform: "node", outfile: join(app, "bundle.cjs") });
+  for (const file of ["main.mjs", "main.cjs", "bundle.cjs"])
+    assert.equal(await run(app, "node", file), "ran function\n");
+
+  await run(app, "npm", "install", `pg@${manifest.devDependencies.pg}`);
+  const querying = `import { configure, managedConnection } from "onceward"; import { postgres } from "onceward/postgres";
+    await configure({ store: postgres({ connectionString: process.env.DATABASE_URL }) });
+    managedConnection().getOrPool();`;
+  await assert.rejects(
+    run(app, "node", "--input-type=module", "-e", querying),
+    /ConfigurationError: .*npm install kysely/,
+  );
 });
 
 test("publint finds nothing, and the types resolve from ESM, from CommonJS and under node10", async () => {

@@ -20,7 +20,7 @@ export const SABOTAGES = {
       const settle = records.settle.bind(records);
       records.settle = async (attempt, settlement) => {
         if (await settle(attempt, settlement)) return true;
-        const successor = await records.inspect(attempt.request.identity.id);
+        const successor = await records.inspection?.inspect(attempt.request.identity.id);
         return await settle({ request: attempt.request, owner: successor?.owner ?? attempt.owner }, settlement);
       };
     }),
@@ -35,8 +35,8 @@ export const SABOTAGES = {
 
   /** A transaction commits without its joined records. */
   "no-joined-record": (store) =>
-    alterRecords(store, ({ transactional }) => {
-      Object.assign(transactional as object, { joinedSettle: () => ({ text: "select" }) });
+    alterRecords(store, ({ joined }) => {
+      Object.assign(joined as object, { settle() {} });
     }),
 
   /** Now and then a branch rolls back against the decision. */

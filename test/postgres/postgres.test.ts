@@ -76,7 +76,7 @@ test("every kind of write survives a crash, on a server that does not flush comm
       () => claimNewKeys(records),
       () => records.settle(first, RELEASED),
       () => records.claim(second),
-      () => records.reconcile(id, second.owner, RELEASED, null),
+      () => records.inspection!.reconcile(id, second.owner, RELEASED, null),
       () => records.claim(third),
       () => records.renew(third),
       () => records.settle(third, completed("a")),
@@ -181,7 +181,7 @@ test("plans cached on an empty table still use the index once it has grown", asy
     await records.settle(freed, RELEASED);
     await records.settle(kept, completed("a"));
     await records.settle(freed, completed("a"));
-    await records.purge(10);
+    await records.purge!(10);
   };
   await withStores(1, async (records) => {
     await query(url, "vacuum analyze onceward.records");
@@ -193,7 +193,7 @@ test("plans cached on an empty table still use the index once it has grown", asy
        from generate_series(1, 20000)`,
     );
     await exercise(records);
-    await records.listUnknown({ namespace: "default", olderThan: 0 }, undefined, 10);
+    await records.inspection!.listUnknown({ namespace: "default", olderThan: 0 }, undefined, 10);
   });
   const { read } = await statistics(
     "select (seq_tup_read + idx_tup_fetch)::int as read from pg_stat_user_tables where relname = 'records'",

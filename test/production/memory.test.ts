@@ -1,9 +1,8 @@
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { postgres } from "onceward/postgres";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { freshDatabase } from "../harness/database.js";
+import { memoryInUse } from "../harness/memory.js";
 import { withRuntime } from "../stores/stores.js";
 import { Load } from "./load.js";
 
@@ -12,18 +11,6 @@ const CALLS_PER_ROUND = 100_000;
 const CALLERS = 256;
 /** Under 4 bytes a call, and under 16 for each one that runs. */
 const MAX_GROWTH = 3_000_000;
-
-setFlagsFromString("--expose-gc");
-const collectGarbage = runInNewContext("gc");
-
-async function memoryInUse(): Promise<number> {
-  collectGarbage();
-  // Buffers are given back a turn after their collection.
-  await new Promise(setImmediate);
-  collectGarbage();
-  const { heapUsed, external } = process.memoryUsage();
-  return heapUsed + external;
-}
 
 /** First calls, duplicates of running calls, replays, failures and transactions, on ever new keys. */
 function call(load: Load, number: number): Promise<unknown> {

@@ -6,6 +6,7 @@ export type Attempt = Parameters<Records["claim"]>[0];
 
 export const HOUR = 3_600_000;
 export const SCHEMA = { name: "onceward", migrate: true };
+export const AT_MOST_ONCE = { kind: "deduplicated", space: "space" };
 export const RELEASED = { state: "released", payload: null } as const;
 export const UNKNOWN = { state: "unknown", payload: null } as const;
 
@@ -23,4 +24,9 @@ export function attempt(id: string, changes: Record<string, any> = {}): Attempt 
 
 export function withLease({ owner, request }: Attempt, lease: number): Attempt {
   return { owner, request: { ...request, lease } };
+}
+
+/** A store may give a payload back as text or as its UTF-8. */
+export function bytesOf(payload: string | Uint8Array | null | undefined): Buffer | null | undefined {
+  return payload === null || payload === undefined ? payload : Buffer.from(payload);
 }

@@ -2,7 +2,7 @@ import type ts from "typescript";
 import { Code } from "../codes.js";
 import type { Compiler, Typing } from "../compiler.js";
 import { type Annotation, annotationOf, compilerAllows, isMethodWithBody, type Method } from "./annotations.js";
-import { Context } from "./context.js";
+import { AnalysisContext } from "./context.js";
 import { type AnnotatedMethod, analyzeMethod } from "./method.js";
 import { Origins } from "./origins.js";
 import { outlineOf } from "./outline.js";
@@ -53,13 +53,13 @@ class Analyzer implements Surroundings {
   }
 
   analyze(file: ts.SourceFile): FileAnalysis {
-    const analysis = this.#files.get(file) ?? analyzeFile(new Context(this.typing, file), this);
+    const analysis = this.#files.get(file) ?? analyzeFile(new AnalysisContext(this.typing, file), this);
     this.#files.set(file, analysis);
     return analysis;
   }
 }
 
-function analyzeFile(context: Context, surroundings: Surroundings): FileAnalysis {
+function analyzeFile(context: AnalysisContext, surroundings: Surroundings): FileAnalysis {
   const { ts, file, diagnostics, constantFiles } = context;
   const annotated = new Map<Method, Annotation[]>();
   const refused: Annotation[] = [];
@@ -87,7 +87,10 @@ function analyzeFile(context: Context, surroundings: Surroundings): FileAnalysis
   return { file, methods, refused, dropped, diagnostics, constantFiles };
 }
 
-function methodOf(context: Context, { name, decorator: { parent: target }, callee }: Annotation): Method | undefined {
+function methodOf(
+  context: AnalysisContext,
+  { name, decorator: { parent: target }, callee }: Annotation,
+): Method | undefined {
   const { ts } = context;
   const isForParameters = name === "IdempotencyKey";
   const method = isForParameters ? ts.isParameter(target) && target.parent : target;

@@ -3,7 +3,7 @@ import { Code } from "../codes.js";
 import { quote, suggest } from "../wording.js";
 import { type Annotation, type AnnotationName, isName, unwrap } from "./annotations.js";
 import { type Constant, constantOf, constantOfSymbol } from "./constants.js";
-import type { Context } from "./context.js";
+import type { AnalysisContext } from "./context.js";
 
 const ATTRIBUTES = {
   Idempotent: ["key", "scope", "ttl", "lease", "waitTimeout", "completion", "codec"],
@@ -31,7 +31,7 @@ export interface Written extends Annotation {
 
 const CONSTANTS = "Use a literal, a const, an enum member, or a member of an object declared 'as const'.";
 
-export function readAttributes(context: Context, annotation: Annotation): Written {
+export function readAttributes(context: AnalysisContext, annotation: Annotation): Written {
   const { ts, checker } = context;
   const known: readonly string[] = ATTRIBUTES[annotation.name];
   const attributes: Record<string, Attribute> = {};

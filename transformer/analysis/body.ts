@@ -4,13 +4,13 @@ import { type Compiler, walk } from "../compiler.js";
 import { bindingsOf, namesIn } from "../parameters.js";
 import { quote } from "../wording.js";
 import type { Method } from "./annotations.js";
-import type { Context } from "./context.js";
+import type { AnalysisContext } from "./context.js";
 
 /**
  * Checks that the body means the same inside a wrapper, and gives the parameters that it may assign to. That goes by
  * name alone: a shadowed name costs one needless copy.
  */
-export function checkBody(context: Context, method: Method): string[] {
+export function checkBody(context: AnalysisContext, method: Method): string[] {
   const { ts } = context;
   const { Identifier, VariableDeclarationList } = ts.SyntaxKind;
   const parameters = new Set(bindingsOf(ts, method).map(({ text }) => text));

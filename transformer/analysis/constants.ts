@@ -1,13 +1,17 @@
 import type ts from "typescript";
 import { hasModifier, resolveSymbol } from "../compiler.js";
 import { isName, unwrap } from "./annotations.js";
-import type { Context } from "./context.js";
+import type { AnalysisContext } from "./context.js";
 
 /** Boxed, so that a constant `undefined` differs from no constant. */
 export type Constant = { readonly value: string | number | undefined };
 
 /** The value of an expression that is the same in every run. `outer` holds the declarations being read. */
-export function constantOf(context: Context, written: ts.Expression, outer: ts.Node[] = []): Constant | undefined {
+export function constantOf(
+  context: AnalysisContext,
+  written: ts.Expression,
+  outer: ts.Node[] = [],
+): Constant | undefined {
   const { ts } = context;
   const node = unwrap(ts, written);
   if (ts.isStringLiteralLike(node)) return { value: node.text };
@@ -30,7 +34,11 @@ export function constantOf(context: Context, written: ts.Expression, outer: ts.N
   return symbol && constantOfSymbol(context, symbol, outer);
 }
 
-export function constantOfSymbol(context: Context, symbol: ts.Symbol, outer: ts.Node[] = []): Constant | undefined {
+export function constantOfSymbol(
+  context: AnalysisContext,
+  symbol: ts.Symbol,
+  outer: ts.Node[] = [],
+): Constant | undefined {
   const { ts, checker } = context;
   const declaration = symbol.valueDeclaration ?? symbol.declarations?.[0];
   if (!declaration || outer.includes(declaration)) return undefined;

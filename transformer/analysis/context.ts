@@ -4,7 +4,7 @@ import type { Typing } from "../compiler.js";
 import { printable } from "../wording.js";
 
 /** The analysis of one file: what it asks the compiler through, and where its findings go. */
-export class Context implements Typing {
+export class AnalysisContext implements Typing {
   readonly ts: Typing["ts"];
   readonly program: ts.Program;
   readonly checker: ts.TypeChecker;

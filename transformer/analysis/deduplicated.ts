@@ -7,14 +7,14 @@ import { realParameters } from "../parameters.js";
 import { quote } from "../wording.js";
 import { type Annotation, brandingOf, type Method } from "./annotations.js";
 import type { Written } from "./attributes.js";
-import type { Context } from "./context.js";
+import type { AnalysisContext } from "./context.js";
 import { readPolicy, registeredType } from "./names.js";
 import { checkCodec, type Result } from "./result.js";
 import { CANONICAL_FORM } from "./type-rules.js";
 import { findOffence } from "./type-search.js";
 
 export function planDeduplicated(
-  context: Context,
+  context: AnalysisContext,
   method: Method,
   written: Written,
   { scope, result, keyMarks }: { scope: string; result: Result | undefined; keyMarks: readonly Annotation[] },
@@ -43,7 +43,7 @@ export function planDeduplicated(
 }
 
 /** An alias of `string` leaves no trace in the checker's types, so this follows what is written. */
-function isKeyType(context: Context, node: ts.TypeNode | undefined, outer: ts.Symbol[] = []): boolean {
+function isKeyType(context: AnalysisContext, node: ts.TypeNode | undefined, outer: ts.Symbol[] = []): boolean {
   const { ts } = context;
   if (!node) return false;
   if (ts.isParenthesizedTypeNode(node)) return isKeyType(context, node.type, outer);
@@ -57,7 +57,7 @@ function isKeyType(context: Context, node: ts.TypeNode | undefined, outer: ts.Sy
   return brandingOf(context, symbol)?.name === "IdempotencyKey" || isKeyType(context, alias.type, [...outer, symbol]);
 }
 
-function checkKeyParameter(context: Context, key: ts.ParameterDeclaration): void {
+function checkKeyParameter(context: AnalysisContext, key: ts.ParameterDeclaration): void {
   const type = context.checker.getTypeAtLocation(key);
   const { types, isNullable } = valueOfType(context, type);
   if (key.questionToken || key.initializer) {
@@ -69,7 +69,7 @@ function checkKeyParameter(context: Context, key: ts.ParameterDeclaration): void
   }
 }
 
-function checkCanonicalForm(context: Context, parameter: ts.ParameterDeclaration): void {
+function checkCanonicalForm(context: AnalysisContext, parameter: ts.ParameterDeclaration): void {
   const offence = findOffence(context, CANONICAL_FORM, context.checker.getTypeAtLocation(parameter));
   if (!offence) return;
   const name = context.ts.isIdentifier(parameter.name) ? parameter.name.text : "{...}";
@@ -78,7 +78,7 @@ function checkCanonicalForm(context: Context, parameter: ts.ParameterDeclaration
 }
 
 /** Known only under `Register`, and only where the policy leaves its codec out or has it as a literal type. */
-function codecOfPolicy(context: Context, annotation: Annotation, name: string): string | undefined {
+function codecOfPolicy(context: AnalysisContext, annotation: Annotation, name: string): string | undefined {
   const policy = registeredType(context, annotation, "deduplication", name);
   if (!policy || !(policy.flags & context.ts.TypeFlags.Object)) return undefined;
   const codec = typeOfProperty(context, policy, "codec");

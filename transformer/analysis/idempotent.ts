@@ -1,12 +1,13 @@
+import { COMPLETION_MODES } from "../../runtime/plan/constants.js";
 import { parseDuration } from "../../runtime/plan/duration.js";
-import { COMPLETION_MODES, type CompletionMode, type IdempotentPlan, type Timing } from "../../runtime/plan/plan.js";
+import type { CompletionMode, IdempotentPlan, Timing } from "../../runtime/plan/plan.js";
 import { Code } from "../codes.js";
 import { type CompiledKey, compileKey } from "../key/compile.js";
 import { bindingsOf } from "../parameters.js";
 import { quoteValue, suggest } from "../wording.js";
 import type { Method } from "./annotations.js";
 import type { Written } from "./attributes.js";
-import type { Context } from "./context.js";
+import type { AnalysisContext } from "./context.js";
 import { spanInLiteral } from "./literal-span.js";
 import { readName, requireRegistered } from "./names.js";
 import { checkCodec, type Result } from "./result.js";
@@ -18,7 +19,7 @@ const NOT_FOR_ENDPOINTS = {
 };
 
 export function planIdempotent(
-  context: Context,
+  context: AnalysisContext,
   written: Written,
   scope: string,
   result: Result | undefined,
@@ -27,7 +28,7 @@ export function planIdempotent(
   return { scope, ...timing, completion: readCompletion(context, written), codec: readCodec(context, written, result) };
 }
 
-export function planEndpoint(context: Context, written: Written, scope: string): Timing & { scope: string } {
+export function planEndpoint(context: AnalysisContext, written: Written, scope: string): Timing & { scope: string } {
   for (const [name, reason] of Object.entries(NOT_FOR_ENDPOINTS)) {
     const attribute = written.attributes[name as keyof typeof NOT_FOR_ENDPOINTS];
     const message = `An HTTP endpoint takes no '${name}': ${reason}. Remove it.`;
@@ -36,7 +37,7 @@ export function planEndpoint(context: Context, written: Written, scope: string):
   return { scope, ...readTiming(context, written) };
 }
 
-export function readKey(context: Context, method: Method, written: Written): CompiledKey | undefined {
+export function readKey(context: AnalysisContext, method: Method, written: Written): CompiledKey | undefined {
   const { key } = written.attributes;
   if (!key && !written.isPartial) {
     const example = `key: "#${bindingsOf(context.ts, method)[0]?.text ?? "id"}"`;
@@ -52,7 +53,7 @@ export function readKey(context: Context, method: Method, written: Written): Com
   return undefined;
 }
 
-function readTiming(context: Context, { attributes }: Written): Timing {
+function readTiming(context: AnalysisContext, { attributes }: Written): Timing {
   const read = (name: keyof Timing) => {
     const attribute = attributes[name];
     if (attribute?.value === undefined) return undefined;
@@ -64,7 +65,7 @@ function readTiming(context: Context, { attributes }: Written): Timing {
   return { ttl: read("ttl"), lease: read("lease"), waitTimeout: read("waitTimeout") };
 }
 
-function readCompletion(context: Context, { attributes: { completion } }: Written): CompletionMode | undefined {
+function readCompletion(context: AnalysisContext, { attributes: { completion } }: Written): CompletionMode | undefined {
   if (completion?.value === undefined) return undefined;
   const mode = COMPLETION_MODES.find((known) => known === completion.value);
   if (mode) return mode;
@@ -72,7 +73,7 @@ function readCompletion(context: Context, { attributes: { completion } }: Writte
   return context.report(Code.UnknownCompletion, completion.valueNode, message);
 }
 
-function readCodec(context: Context, written: Written, result: Result | undefined): string | undefined {
+function readCodec(context: AnalysisContext, written: Written, result: Result | undefined): string | undefined {
   const { codec } = written.attributes;
   if (!codec) {
     if (!result || result.isVoid || written.isPartial) return undefined;

@@ -1,11 +1,12 @@
 import type ts from "typescript";
-import { type EndpointPlan, type MethodPlan, PLAN_FORMAT } from "../../runtime/plan/plan.js";
+import { PLAN_FORMAT } from "../../runtime/plan/constants.js";
+import type { EndpointPlan, MethodPlan } from "../../runtime/plan/plan.js";
 import { Code } from "../codes.js";
 import type { CompiledKey } from "../key/compile.js";
 import { type Annotation, type AnnotationName, decoratorsOf, type Method, nestRouteOf } from "./annotations.js";
 import { readAttributes, type Written } from "./attributes.js";
 import { checkBody } from "./body.js";
-import type { Context } from "./context.js";
+import type { AnalysisContext } from "./context.js";
 import { planDeduplicated } from "./deduplicated.js";
 import { planEndpoint, planIdempotent, readKey } from "./idempotent.js";
 import { displayNameOf } from "./method-name.js";
@@ -36,7 +37,7 @@ type Stack = Partial<Record<AnnotationName, Written>>;
 
 /** Reports every fault of the method. Its result is of use only if there was none. */
 export function analyzeMethod(
-  context: Context,
+  context: AnalysisContext,
   node: Method,
   annotations: readonly Annotation[],
   surroundings: Surroundings,
@@ -98,7 +99,7 @@ function positionOf(node: ts.Node, file: ts.SourceFile): AnnotatedMethod["positi
   return { line: line + 1, column: character + 1 };
 }
 
-function readStack(context: Context, annotations: readonly Annotation[]): Stack {
+function readStack(context: AnalysisContext, annotations: readonly Annotation[]): Stack {
   const stack: Stack = {};
   const targets = new Map<AnnotationName, ts.Node>();
   for (const annotation of annotations) {
@@ -113,7 +114,7 @@ function readStack(context: Context, annotations: readonly Annotation[]): Stack 
   return stack;
 }
 
-function checkCombination(context: Context, stack: Stack): void {
+function checkCombination(context: AnalysisContext, stack: Stack): void {
   const conflict = (place: ts.Node, message: string) => context.report(Code.ConflictingAnnotations, place, message);
   if (stack.Idempotent && stack.Deduplicated) {
     const cause =

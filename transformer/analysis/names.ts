@@ -1,12 +1,12 @@
 import type ts from "typescript";
+import { BUILT_IN_CODECS, DEFAULT_POLICY } from "../../runtime/plan/constants.js";
 import { MAX_SCOPE_LENGTH, nameFault } from "../../runtime/plan/limits.js";
-import { BUILT_IN_CODECS, DEFAULT_POLICY } from "../../runtime/plan/plan.js";
 import { Code } from "../codes.js";
 import { typeOfProperty } from "../compiler.js";
 import { quoteValue, suggest } from "../wording.js";
 import type { Annotation } from "./annotations.js";
 import type { Written } from "./attributes.js";
-import type { Context } from "./context.js";
+import type { AnalysisContext } from "./context.js";
 
 /** The sections of the options that hold names, each with the names that exist by themselves. */
 const BUILT_IN_NAMES = {
@@ -19,7 +19,7 @@ const BUILT_IN_NAMES = {
 type Section = keyof typeof BUILT_IN_NAMES;
 
 /** The value of an attribute that is a name. Undefined when it is absent or has been reported. */
-export function readName(context: Context, { attributes }: Written, name: "scope" | "policy" | "codec") {
+export function readName(context: AnalysisContext, { attributes }: Written, name: "scope" | "policy" | "codec") {
   const attribute = attributes[name];
   if (attribute?.value === undefined) return undefined;
   const fault = nameFault(attribute.value, MAX_SCOPE_LENGTH);
@@ -28,7 +28,7 @@ export function readName(context: Context, { attributes }: Written, name: "scope
   return context.report(Code.BadName, attribute.valueNode, `The ${name} ${fault}. ${fix}`);
 }
 
-export function readPolicy(context: Context, written: Written, section: Section): string {
+export function readPolicy(context: AnalysisContext, written: Written, section: Section): string {
   const { policy } = written.attributes;
   const name = policy || written.isPartial ? readName(context, written, "policy") : DEFAULT_POLICY;
   if (name !== undefined) requireRegistered(context, written, section, name, policy?.valueNode ?? written.callee);
@@ -36,7 +36,7 @@ export function readPolicy(context: Context, written: Written, section: Section)
 }
 
 export function requireRegistered(
-  context: Context,
+  context: AnalysisContext,
   annotation: Annotation,
   section: Section,
   name: string,
@@ -59,14 +59,18 @@ export function requireRegistered(
 }
 
 /** The type of the options that `Register` declares, if it does. */
-function registeredOptions(context: Context, { brand }: Annotation): ts.Type | undefined {
+function registeredOptions(context: AnalysisContext, { brand }: Annotation): ts.Type | undefined {
   const { TypeFlags } = context.ts;
   const options = typeOfProperty(context, brand, "options");
   return options && options.flags & (TypeFlags.Unknown | TypeFlags.Any) ? undefined : options;
 }
 
 /** The type at `path` within the registered options. */
-export function registeredType(context: Context, annotation: Annotation, ...path: string[]): ts.Type | undefined {
+export function registeredType(
+  context: AnalysisContext,
+  annotation: Annotation,
+  ...path: string[]
+): ts.Type | undefined {
   return path.reduce(
     (type, name) => type && typeOfProperty(context, type, name),
     registeredOptions(context, annotation),

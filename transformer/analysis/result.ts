@@ -1,10 +1,10 @@
 import type ts from "typescript";
-import { BUILT_IN_CODECS } from "../../runtime/plan/plan.js";
+import { BUILT_IN_CODECS } from "../../runtime/plan/constants.js";
 import { Code } from "../codes.js";
 import { alternativesOf, hasModifier, platformName, typeOfProperty } from "../compiler.js";
 import { quote, quoteValue } from "../wording.js";
 import type { Annotation, Method } from "./annotations.js";
-import type { Context } from "./context.js";
+import type { AnalysisContext } from "./context.js";
 import { registeredType } from "./names.js";
 import { CODEC_RULES, NO_CONNECTION } from "./type-rules.js";
 import { findOffence } from "./type-search.js";
@@ -20,7 +20,7 @@ export interface Result {
 }
 
 /** Undefined when the method gives no promise, which is reported. */
-export function readResult(context: Context, method: Method, annotation: Annotation): Result | undefined {
+export function readResult(context: AnalysisContext, method: Method, annotation: Annotation): Result | undefined {
   const { ts, checker } = context;
   if (method.asteriskToken) return undefined;
   const place = method.type ?? method.name;
@@ -42,7 +42,13 @@ export function readResult(context: Context, method: Method, annotation: Annotat
 }
 
 /** Refuses a codec that would not give a duplicate what the first caller got. */
-export function checkCodec(context: Context, annotation: Annotation, codec: string, result: Result, place: ts.Node) {
+export function checkCodec(
+  context: AnalysisContext,
+  annotation: Annotation,
+  codec: string,
+  result: Result,
+  place: ts.Node,
+) {
   const builtIn = BUILT_IN_CODECS.find((name) => name === codec);
   if (!builtIn) {
     checkRegisteredCodec(context, annotation, codec, result, place);
@@ -58,7 +64,7 @@ export function checkCodec(context: Context, annotation: Annotation, codec: stri
 }
 
 function checkRegisteredCodec(
-  context: Context,
+  context: AnalysisContext,
   annotation: Annotation,
   name: string,
   { type }: Result,
@@ -78,7 +84,7 @@ function checkRegisteredCodec(
   context.report(Code.CodecForAnotherType, place, `${cause} Use a PayloadCodec<${wanted}>.`);
 }
 
-export function checkNoConnection(context: Context, { promised, place }: Result): void {
+export function checkNoConnection(context: AnalysisContext, { promised, place }: Result): void {
   const offence = findOffence(context, NO_CONNECTION, ...promised);
   if (!offence) return;
   const cause = `${quote(`result${offence.path}`)} is ${offence.what}, which is closed once the transaction ends.`;

@@ -2,7 +2,7 @@ import type ts from "typescript";
 import { contains, hasModifier, resolveSymbol, type Typing } from "../compiler.js";
 import { annotationOf, decoratorsOf, isMethodWithBody, isName, type Method } from "./annotations.js";
 import { readAttributes } from "./attributes.js";
-import { Context } from "./context.js";
+import { AnalysisContext } from "./context.js";
 import { defaultScopeOf } from "./method-name.js";
 import { outlineOf } from "./outline.js";
 
@@ -110,7 +110,7 @@ export class ScopeIndex {
 
   #usesDefaultScope(method: Method): boolean {
     // Its faults are reported when its own file is analysed.
-    const context = new Context(this.#typing, method.getSourceFile());
+    const context = new AnalysisContext(this.#typing, method.getSourceFile());
     return decoratorsOf(context.ts, method).some((decorator) => {
       const annotation = annotationOf(context, decorator);
       if (annotation?.name !== "Idempotent" && annotation?.name !== "Deduplicated") return false;

@@ -3,7 +3,7 @@ import { Code } from "../codes.js";
 import { quoteValue } from "../wording.js";
 import type { Method } from "./annotations.js";
 import type { Written } from "./attributes.js";
-import type { Context } from "./context.js";
+import type { AnalysisContext } from "./context.js";
 import { classNameOf, defaultScopeOf } from "./method-name.js";
 import { readName } from "./names.js";
 import type { Origins } from "./origins.js";
@@ -21,7 +21,12 @@ export interface Surroundings {
   readonly origins: Origins;
 }
 
-export function readScope(context: Context, method: Method, written: Written, surroundings: Surroundings): Scope {
+export function readScope(
+  context: AnalysisContext,
+  method: Method,
+  written: Written,
+  surroundings: Surroundings,
+): Scope {
   if (written.attributes.scope || written.isPartial) {
     return { name: readName(context, written, "scope") ?? "", isDefault: false };
   }

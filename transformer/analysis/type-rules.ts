@@ -93,7 +93,7 @@ const CONNECTION_FILES = new Map([
   ["Kysely", /\/kysely[^/]*\/dist\//],
   ["Transaction", /\/kysely[^/]*\/dist\//],
   ["PoolClient", /\/@types\/pg\//],
-  ["ResourceContext", /\/dist\/runtime\/(transactions\/|index\.d\.mts$)/],
+  ["ResourceContext", /\/dist\/(adapters\/postgres\/managed-types\.d\.ts|index\.d\.mts)$/],
 ]);
 
 /** Looks in arrays and plain objects. A class may hold the pool's Kysely for good reason, so it is not searched. */

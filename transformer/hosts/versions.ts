@@ -2,10 +2,10 @@ import type ts from "typescript";
 import { outlineOf } from "../analysis/outline.js";
 import type { Compiler } from "../compiler.js";
 import type { BuiltFile } from "./changes.js";
-import { Outcomes } from "./outcomes.js";
+import { OutputDigests } from "./output-digests.js";
 
 const SEPARATOR = "+onceward:";
-const projects = new Map<unknown, Outcomes>();
+const projects = new Map<unknown, OutputDigests>();
 
 /**
  * An incremental build checks and emits a file again when its version changes. A wrapper also depends on other files,
@@ -28,10 +28,10 @@ export function foldOutcomesIntoVersions(ts: Compiler, program: ts.Program): voi
   // The builder reads them at once. Later a watcher compares them with its own, and would find a change in each.
   queueMicrotask(unfold);
 
-  const outcomes = projects.get(configFilePath) ?? new Outcomes(ts);
-  projects.set(configFilePath, outcomes);
+  const digests = projects.get(configFilePath) ?? new OutputDigests(ts);
+  projects.set(configFilePath, digests);
   for (const file of decorated) {
-    const digest = outcomes.digestOf(program, file);
+    const digest = digests.digestOf(program, file);
     if (digest) file.version += SEPARATOR + digest;
   }
 }

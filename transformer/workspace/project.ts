@@ -1,6 +1,6 @@
 import type ts from "typescript";
 import type { Compiler } from "../compiler.js";
-import { Outcomes } from "../hosts/outcomes.js";
+import { OutputDigests } from "../hosts/output-digests.js";
 import { instrument } from "../hosts/program.js";
 import type { Config, Configs } from "./configs.js";
 import type { Sources } from "./sources.js";
@@ -21,7 +21,7 @@ interface Surroundings {
 export class Project {
   readonly options: ts.CompilerOptions;
   readonly #surroundings: Surroundings;
-  readonly #outcomes: Outcomes;
+  readonly #digests: OutputDigests;
   #program: ts.Program | undefined;
   #isOutdated = false;
   /** The latest program made for a file that the config leaves out, such as a test, or for a text that is not on disk. */
@@ -33,7 +33,7 @@ export class Project {
     overrides: ts.CompilerOptions = {},
   ) {
     this.#surroundings = surroundings;
-    this.#outcomes = new Outcomes(surroundings.ts);
+    this.#digests = new OutputDigests(surroundings.ts);
     // Without its plugins, a compiler that is patched in place builds like any other.
     this.options = { ...config.options, configFile: config.options.configFile, ...overrides, plugins: undefined };
   }
@@ -74,7 +74,10 @@ export class Project {
 
   /** A digest of a file's wrappers and build errors. */
   digestOf({ program, file }: Placed): string {
-    return (program === this.#program ? this.#outcomes : new Outcomes(this.#surroundings.ts)).digestOf(program, file);
+    return (program === this.#program ? this.#digests : new OutputDigests(this.#surroundings.ts)).digestOf(
+      program,
+      file,
+    );
   }
 
   #create(rootNames: readonly string[], replaced?: { path: string; text: string }): ts.Program {

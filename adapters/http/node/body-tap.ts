@@ -1,37 +1,49 @@
-import { subscribe } from "node:diagnostics_channel";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import type { IncomingMessage } from "node:http";
-import { environmentOrUndefined } from "../../../runtime/lifecycle/active.js";
 import { attach } from "../../../runtime/support/attach.js";
-import { Collector } from "../collector.js";
-import { Refusal } from "../problems.js";
+import type { HttpSettings } from "../types.js";
+import { Tap } from "./tap.js";
+import { TapBudget } from "./tap-budget.js";
 
-const TAP = Symbol("onceward.tap");
+const REQUEST_START = "http.server.request.start";
+const RESPONSE_FINISH = "http.server.response.finish";
 
-type Tapped = IncomingMessage & { [TAP]?: { readonly body: Collector; readonly limit: number } };
+/**
+ * A parser that runs first rounds numbers, moves files away and lets other middleware edit its result. So the bytes of
+ * each request that has a key are noted as they arrive, before any framework sees it. The result stops that, and drops
+ * what is held.
+ */
+export function startBodyTap({ lowerCaseHeader, maxBodyBytes }: HttpSettings): () => void {
+  const budget = new TapBudget(maxBodyBytes);
 
-// A parser that runs first rounds numbers, moves files away and lets other middleware edit its result. So the bytes of
-// each request that has a key are noted as they arrive, before any framework sees it.
-subscribe("http.server.request.start", (message) => {
-  const { request } = message as { request: Tapped };
-  const http = environmentOrUndefined()?.settings.http;
-  if (!http || request.headers[http.lowerCaseHeader] === undefined) return;
-  if (Number(request.headers["content-length"]) > http.maxBodyBytes) return;
+  function onRequest(message: unknown): void {
+    const request = requestOf(message);
+    if (request.headers[lowerCaseHeader] === undefined) return;
+    if (Number(request.headers["content-length"]) > maxBodyBytes) return;
 
-  const body = new Collector();
-  const limit = http.maxBodyBytes;
-  const { push } = request;
-  request[TAP] = { body, limit };
-  attach(request, {
-    push(chunk: Buffer | null, encoding) {
-      if (Buffer.isBuffer(chunk) && body.length <= limit) body.add(chunk);
-      return push.call(request, chunk, encoding);
-    },
-  });
-});
+    const tap = new Tap(request, maxBodyBytes, budget);
+    const { push } = request;
+    attach(request, {
+      push(chunk: Buffer | null, encoding) {
+        if (Buffer.isBuffer(chunk)) tap.add(chunk);
+        return push.call(request, chunk, encoding);
+      },
+    });
+  }
 
-/** The body so far, on an HTTP/1 server. Throws once it is over `maxBodyBytes`. */
-export function tappedBody(request: IncomingMessage): Buffer | undefined {
-  const tap = (request as Tapped)[TAP];
-  if (tap && tap.body.length > tap.limit) throw Refusal.tooLarge(tap.limit);
-  return tap?.body.bytes;
+  function onResponse(message: unknown): void {
+    Tap.of(requestOf(message))?.drop();
+  }
+
+  subscribe(REQUEST_START, onRequest);
+  subscribe(RESPONSE_FINISH, onResponse);
+  return () => {
+    unsubscribe(REQUEST_START, onRequest);
+    unsubscribe(RESPONSE_FINISH, onResponse);
+    budget.close();
+  };
+}
+
+function requestOf(message: unknown): IncomingMessage {
+  return (message as { request: IncomingMessage }).request;
 }

@@ -1,30 +1,17 @@
-import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import type { OutgoingHttpHeaders } from "node:http";
 import { ignore } from "../../../runtime/support/deferred.js";
 import { decodeContent } from "../content-coding.js";
 import type { Answer } from "../exchange.js";
 import { HandlerRun } from "../handler-run.js";
 import { handlersHeaders, REPLAYED_HEADER, withoutBodyHeaders } from "../headers.js";
-import type { StoredResponse } from "../stored-response.js";
-import { routeOf } from "./fastify-route.js";
+import type { StoredResponse } from "../types.js";
+import { type FastifyReply, type FastifyRequest, routeOf } from "./fastify-route.js";
 import { HeldResponse } from "./held-response.js";
-import { NodeExchange, type ParsedRequest } from "./node-exchange.js";
+import { NodeExchange } from "./node-exchange.js";
 
 /** More than compression adds to a short body, and longer than it takes. */
 const SPARE_BYTES = 1024;
 const HOOK_TIME_MS = 30_000;
-
-export interface FastifyRequest extends ParsedRequest {
-  readonly raw: IncomingMessage;
-}
-
-export interface FastifyReply {
-  readonly raw: ServerResponse;
-  readonly sent: boolean;
-  code(status: number): FastifyReply;
-  headers(headers: OutgoingHttpHeaders): FastifyReply;
-  getHeaders(): OutgoingHttpHeaders;
-  send(payload?: unknown): FastifyReply;
-}
 
 export class FastifyExchange extends NodeExchange {
   readonly #reply: FastifyReply;
@@ -44,7 +31,7 @@ export class FastifyExchange extends NodeExchange {
     const { status, headers, body } = response;
     if (headers[REPLAYED_HEADER] && this.#mayChange(response)) {
       const limits = { bytes: 2 * body.length + SPARE_BYTES, time: HOOK_TIME_MS };
-      const held = new HeldResponse(this.outgoing, {}, limits, new HandlerRun({}, undefined));
+      const held = new HeldResponse(this.outgoing, {}, limits, new HandlerRun({}));
       void held.ready.then((answer) => sendUnchanged(answer, response));
     }
     this.#send.call(this.#reply.code(status).headers(headers), body.length > 0 ? body : undefined);

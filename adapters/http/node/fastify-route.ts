@@ -1,4 +1,18 @@
-import type { FastifyReply, FastifyRequest } from "./fastify-exchange.js";
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import type { ParsedRequest } from "./node-exchange.js";
+
+export interface FastifyRequest extends ParsedRequest {
+  readonly raw: IncomingMessage;
+}
+
+export interface FastifyReply {
+  readonly raw: ServerResponse;
+  readonly sent: boolean;
+  code(status: number): FastifyReply;
+  headers(headers: OutgoingHttpHeaders): FastifyReply;
+  getHeaders(): OutgoingHttpHeaders;
+  send(payload?: unknown): FastifyReply;
+}
 
 /** Fastify's own record of a route. */
 export interface FastifyRoute {

@@ -7,7 +7,7 @@ import { Collector } from "../collector.js";
 import type { Answer, HoldLimits } from "../exchange.js";
 import type { HandlerRun, Origin } from "../handler-run.js";
 import { withoutBodyHeaders } from "../headers.js";
-import type { StoredResponse } from "../stored-response.js";
+import type { StoredResponse } from "../types.js";
 import { HangUp } from "./hang-up.js";
 import { applyHead, setHead } from "./head.js";
 import { isBodyUnread } from "./request-body.js";

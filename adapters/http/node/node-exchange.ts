@@ -1,7 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
-import type { Answer, Exchange, HoldLimits, RequestBody } from "../exchange.js";
+import type { Answer, BodyHeaders, Exchange, HoldLimits, RequestBody } from "../exchange.js";
 import type { HandlerRun } from "../handler-run.js";
-import type { StoredResponse } from "../stored-response.js";
+import type { StoredResponse } from "../types.js";
 import { HeldResponse } from "./held-response.js";
 import { isBodyUnread, readNodeBody } from "./request-body.js";
 
@@ -37,10 +37,10 @@ export abstract class NodeExchange implements Exchange {
     return this.incoming.headers[name]?.toString();
   }
 
-  readBody(limit: number): RequestBody | Promise<RequestBody> {
-    const body = readNodeBody(this.incoming, limit);
+  readBody(headers: BodyHeaders, limit: number): RequestBody | Promise<RequestBody> {
+    const body = readNodeBody(this.incoming, headers, limit);
     return body instanceof Promise
-      ? body.then((bytes) => bytes ?? this.#leftByParser())
+      ? body.then((digest) => digest ?? this.#leftByParser())
       : (body ?? this.#leftByParser());
   }
 

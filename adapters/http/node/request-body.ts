@@ -1,24 +1,47 @@
 import type { IncomingMessage } from "node:http";
 import { Collector } from "../collector.js";
+import type { BodyDigest, BodyHeaders } from "../exchange.js";
+import { digestBody } from "../fingerprint.js";
 import { Refusal } from "../problems.js";
-import { tappedBody } from "./body-tap.js";
+import { Tap } from "./tap.js";
 
 const NO_BODY = Buffer.alloc(0);
 
-/** The bytes that the client sent, or undefined if another reader has taken them unseen. */
+/** The digest of the bytes that the client sent, or undefined if another reader has taken them unseen. */
 export function readNodeBody(
   request: IncomingMessage,
+  headers: BodyHeaders,
   limit: number,
-): Buffer | undefined | Promise<Buffer | undefined> {
-  const tapped = tappedBody(request);
-  if (tapped && (request.complete || declaresNoBody(request))) return tapped;
-  if (request.readableEnded) return request.readableDidRead ? undefined : NO_BODY;
+): BodyDigest | undefined | Promise<BodyDigest | undefined> {
+  const tap = Tap.of(request);
+  if (tap?.isTooLarge) throw Refusal.tooLarge(limit);
+  if (tap?.digest) return tap.digest;
+
+  // The tap keeps the digest, since the check of a framework that is mounted further in may ask again.
+  const digestOf = (bytes: Buffer): BodyDigest => {
+    const digest = digestBody(bytes, headers, limit);
+    if (tap) tap.digest = digest;
+    return digest;
+  };
+  const tapped = request.complete || declaresNoBody(request) ? tap?.drop() : undefined;
+  if (tapped) return digestOf(tapped);
+  if (request.readableEnded) return request.readableDidRead || tap ? unseen(tap) : digestOf(NO_BODY);
   if (request.destroyed) throw new Refusal("body-incomplete");
 
   const hasReader = request.readableDidRead || request.listenerCount("data") + request.listenerCount("readable") > 0;
-  if (!hasReader && !request.readableEncoding) return peek(request, limit);
+  if (!hasReader && !request.readableEncoding) {
+    tap?.drop();
+    return peek(request, limit).then(digestOf);
+  }
   // A multipart parser is done at the last boundary, which may come before the request's end.
-  return tapped && request.readableFlowing ? untilStill(request).then(() => readNodeBody(request, limit)) : undefined;
+  if (tap && request.readableFlowing) return untilStill(request).then(() => readNodeBody(request, headers, limit));
+  return unseen(tap);
+}
+
+/** A retry whose tap is kept is compared by its bytes, and would not match what a parser has made of this request. */
+function unseen(tap: Tap | undefined): undefined {
+  if (tap?.isDropped) throw new Refusal("unavailable");
+  return undefined;
 }
 
 export function isBodyUnread(request: IncomingMessage): boolean {

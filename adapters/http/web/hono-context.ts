@@ -8,7 +8,6 @@ export interface HonoContext {
     readonly url: string;
     readonly method: string;
     readonly routeIndex: number;
-    readonly matchedRoutes: readonly { readonly handler: { readonly name: string } }[];
     header(name: string): string | undefined;
     blob(): Promise<Blob>;
     readonly bodyCache: { readonly formData?: unknown };

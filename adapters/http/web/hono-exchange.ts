@@ -1,20 +1,20 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { ignore } from "../../../runtime/support/deferred.js";
 import { messageOf, warn } from "../../../runtime/support/warn.js";
-import type { Answer, Exchange, HoldLimits, RequestBody } from "../exchange.js";
+import type { Answer, BodyHeaders, Exchange, HoldLimits, RequestBody } from "../exchange.js";
 import type { HandlerRun } from "../handler-run.js";
 import { withoutBodyHeaders } from "../headers.js";
 import { isBodyUnread, readNodeBody } from "../node/request-body.js";
 import { problem, Refusal } from "../problems.js";
-import type { StoredResponse } from "../stored-response.js";
+import type { StoredResponse } from "../types.js";
 import { type HonoContext, isFinalizedByOutsider, watchFinalizer } from "./hono-context.js";
+import { watchLaterHandlers } from "./hono-handlers.js";
 import { readStream } from "./read-stream.js";
 import { bodyAtHand, bodyOrNull, headersOf, toResponse } from "./responses.js";
 
 type Held = Pick<Answer, "status" | "headers" | "body" | "send">;
 
 const LOST: Held = { status: undefined, headers: {}, body: undefined, send: ignore };
-const TIMEOUT_STATUSES = new Set<unknown>([408, 503, 504]);
 
 export class HonoExchange implements Exchange {
   readonly target: string;
@@ -31,6 +31,7 @@ export class HonoExchange implements Exchange {
     const incoming = request.env?.incoming;
     // A request that the application makes to itself may carry the `env` of the one that it is serving.
     this.#incoming = incoming?.url === this.target ? incoming : undefined;
+    watchLaterHandlers(request);
   }
 
   get method(): string {
@@ -45,8 +46,8 @@ export class HonoExchange implements Exchange {
     return this.request.req.header(name);
   }
 
-  async readBody(limit: number): Promise<RequestBody> {
-    return (this.#incoming && (await readNodeBody(this.#incoming, limit))) ?? (await this.#readWebBody(limit));
+  async readBody(headers: BodyHeaders, limit: number): Promise<RequestBody> {
+    return (this.#incoming && (await readNodeBody(this.#incoming, headers, limit))) ?? (await this.#readWebBody(limit));
   }
 
   proceed(run: HandlerRun): Promise<void> {
@@ -55,7 +56,6 @@ export class HonoExchange implements Exchange {
 
   async capture(run: HandlerRun, limits: HoldLimits): Promise<Answer> {
     const context = this.request;
-    const position = context.req.routeIndex;
     // Reading `context.res` here would make Hono copy the handler's response.
     const inherited = headersOf(context.newResponse(""));
     watchFinalizer(context);
@@ -64,7 +64,7 @@ export class HonoExchange implements Exchange {
       await this.proceed(run);
       const isOvertaken = isFinalizedByOutsider(context);
       if (context.error && !isOvertaken) run.fail(context.error);
-      run.hasTimedOut = isOvertaken || this.#hasTimedOut(position);
+      if (isOvertaken || run.isRunning) run.hasTimedOut = true;
       // Hono has dropped the handler's own response, and the time-out's is on its way.
       held = isOvertaken ? LOST : await this.#hold(limits);
     } catch (error) {
@@ -113,13 +113,6 @@ export class HonoExchange implements Exchange {
     const [kept = "formData"] = Object.keys(req.bodyCache);
     if (kept === "formData") throw new Refusal("body-unseen");
     return Buffer.from(await (await req.blob()).arrayBuffer());
-  }
-
-  /** Hono's `timeout`, placed after the check, throws while the handler runs on. */
-  #hasTimedOut(position: number): boolean {
-    const { error, req } = this.request;
-    if (!error || !TIMEOUT_STATUSES.has((error as { status?: number }).status)) return false;
-    return req.matchedRoutes.slice(position).some(({ handler }) => handler.name === "timeout");
   }
 
   async #hold(limits: HoldLimits): Promise<Held> {

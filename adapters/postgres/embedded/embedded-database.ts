@@ -1,23 +1,27 @@
 import { mkdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
-import { currentContext } from "../../../runtime/context/context.js";
 import { ConfigurationError, OncewardError, TransactionBoundaryError } from "../../../runtime/errors.js";
+import type { OpenStore, SchemaSettings } from "../../../runtime/operations/store.js";
 import { ignore } from "../../../runtime/support/deferred.js";
 import { within } from "../../../runtime/support/time.js";
 import { messageOf } from "../../../runtime/support/warn.js";
-import { PooledDatabase, type Pools } from "../pooled-database.js";
-import { PATIENCE_MS } from "../pooled-session.js";
+import { currentFrames } from "../../../runtime/transactions/current-frames.js";
+import type { Pools } from "../connection/server.js";
+import { PATIENCE_MS } from "../connection/session.js";
+import { PostgresDatabase } from "../postgres-database.js";
 import { createCluster } from "./create-cluster.js";
 import { lockFolder } from "./lock-folder.js";
 import { sessionPools } from "./session-pools.js";
 import { withoutAlarms } from "./without-alarms.js";
 
 const MAX_PREPARED_TRANSACTIONS = 100;
+const MAX_RENEWAL_WAIT_MS = 100;
 
-export class EmbeddedDatabase extends PooledDatabase {
+export class EmbeddedDatabase extends PostgresDatabase {
   readonly isSingleSession = true;
   readonly #folder: string;
+  #isSessionLent = (): boolean => false;
 
   constructor(dataDir: string) {
     super();
@@ -25,7 +29,7 @@ export class EmbeddedDatabase extends PooledDatabase {
   }
 
   assertSpareConnection(): void {
-    if (!currentContext().frame?.nearest((transaction) => transaction.covers(this) && !transaction.isEnded)) return;
+    if (!currentFrames().some(({ transaction }) => transaction.covers(this.identity) && !transaction.isEnded)) return;
     throw new TransactionBoundaryError(
       "An embedded database has one connection, and the open transaction holds it. Use joined completion, make " +
         "the call outside the transaction, or use postgres().",
@@ -36,6 +40,20 @@ export class EmbeddedDatabase extends PooledDatabase {
     await super.connect();
     // Two embedded servers can report the same start time.
     this.identity = this.#folder;
+  }
+
+  override async openRecords(schema: SchemaSettings): Promise<OpenStore> {
+    const store = await super.openRecords(schema);
+    const renew = store.renew.bind(store);
+    store.renew = async (attempt) => {
+      const renewal = renew(attempt);
+      for (;;) {
+        const isOwner = await within(Math.min(attempt.request.lease / 6, MAX_RENEWAL_WAIT_MS), renewal);
+        // While a transaction holds the renewal up, nobody can take the key either: there is no other session.
+        if (isOwner !== undefined || this.#isSessionLent()) return isOwner ?? true;
+      }
+    };
+    return store;
   }
 
   protected async openPools(): Promise<Pools> {
@@ -60,7 +78,8 @@ export class EmbeddedDatabase extends PooledDatabase {
         `max_prepared_transactions=${MAX_PREPARED_TRANSACTIONS}`,
       ];
       const server = await PGlite.create({ dataDir, startParams, extensions: { withoutAlarms } });
-      const { own, application } = sessionPools(server, () => this.assertSpareConnection());
+      const { own, application, isLent } = sessionPools(server, () => this.assertSpareConnection());
+      this.#isSessionLent = isLent;
       return {
         own,
         application,

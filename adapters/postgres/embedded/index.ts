@@ -1,5 +1,5 @@
 import { ConfigurationError } from "../../../runtime/errors.js";
-import type { Database } from "../../../runtime/transactions/database.js";
+import type { Database } from "../../../runtime/operations/store.js";
 import { EmbeddedDatabase } from "./embedded-database.js";
 
 /** What `embedded` takes. */

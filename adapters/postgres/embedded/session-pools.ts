@@ -3,13 +3,20 @@ import type { PGlite } from "@electric-sql/pglite";
 import { Pool, type PoolClient } from "pg";
 import { ignore } from "../../../runtime/support/deferred.js";
 import { backoff, sleep } from "../../../runtime/support/time.js";
-import { PATIENCE_MS } from "../pooled-session.js";
+import { PATIENCE_MS } from "../connection/session.js";
 import { SessionStream } from "./session-stream.js";
 
 type Connected = (error: Error | undefined, client: PoolClient | undefined, release: PoolClient["release"]) => void;
 
+interface SessionPools {
+  readonly own: Pool;
+  readonly application: Pool;
+  /** Whether the application has the session now. */
+  isLent(): boolean;
+}
+
 /** PGlite's one session, as two pools: one for the runtime's own statements, and one for the application's. */
-export function sessionPools(server: PGlite, assertSpare: () => void): { own: Pool; application: Pool } {
+export function sessionPools(server: PGlite, assertSpare: () => void): SessionPools {
   const options = {
     user: "postgres",
     ssl: false,
@@ -19,6 +26,10 @@ export function sessionPools(server: PGlite, assertSpare: () => void): { own: Po
     stream: () => new SessionStream(server),
   };
   const session = new Pool(options).on("error", ignore);
+  let isLent = false;
+  session.on("release", () => {
+    isLent = false;
+  });
 
   /** PGlite ignores time-outs, so a statement that waited for a prepared transaction's lock would freeze Node. */
   async function connectWithNonePrepared(): Promise<PoolClient> {
@@ -38,7 +49,9 @@ export function sessionPools(server: PGlite, assertSpare: () => void): { own: Po
 
   async function connect(): Promise<PoolClient> {
     assertSpare();
-    return await connectWithNonePrepared();
+    const client = await connectWithNonePrepared();
+    isLent = true;
+    return client;
   }
 
   // `query` goes through `connect` too, in its callback form.
@@ -53,5 +66,5 @@ export function sessionPools(server: PGlite, assertSpare: () => void): { own: Po
     end: () => session.end(),
   }) as Pool;
 
-  return { own: session, application };
+  return { own: session, application, isLent: () => isLent };
 }

@@ -8,8 +8,8 @@ import {
 } from "onceward";
 import * as assert from "uvu/assert";
 import { query } from "../../harness/database.js";
-import type { Stage } from "./behaviour.js";
 import { assertFresh, assertProblem, assertReplay } from "./client.js";
+import type { Stage } from "./stage.js";
 
 const IMPATIENT = { path: "/impatient" };
 

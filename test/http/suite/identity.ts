@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { currentOperation, type OncewardEvent } from "onceward";
 import * as assert from "uvu/assert";
-import type { Stage } from "./behaviour.js";
 import { assertFresh, assertProblem, assertReplay } from "./client.js";
+import type { Stage } from "./stage.js";
 
 /** Who gets whose response: keys, callers, tenants, and duplicates that overlap. */
 export function identityTests(test, stage: Stage) {

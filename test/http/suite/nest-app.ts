@@ -31,8 +31,8 @@ import { Idempotent, InFlightError, JdbcTransaction, managedClient } from "oncew
 import { finalize, from, map, raceWith, retry } from "rxjs";
 import * as assert from "uvu/assert";
 import { BRIEF, type Reply, type Script } from "./app.js";
-import type { Stage } from "./behaviour.js";
 import { assertFresh, assertProblem, assertReplay } from "./client.js";
+import type { Stage } from "./stage.js";
 
 interface Platform {
   readonly uploadInterceptors: any[];

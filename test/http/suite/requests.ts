@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import * as assert from "uvu/assert";
-import type { Stage } from "./behaviour.js";
 import { assertFresh, assertProblem, assertReplay, multipart, responseTo, type Sent } from "./client.js";
+import type { Stage } from "./stage.js";
 
 const BYTES = { path: "/bytes", type: "application/octet-stream" };
 const FORM = "application/x-www-form-urlencoded";

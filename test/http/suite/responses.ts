@@ -7,8 +7,8 @@ import * as assert from "uvu/assert";
 import { deferred } from "../../../runtime/support/deferred.js";
 import { query } from "../../harness/database.js";
 import { ROOT } from "../../harness/paths.js";
-import type { Stage } from "./behaviour.js";
 import { assertFresh, assertProblem, assertReplay, responseTo } from "./client.js";
+import type { Stage } from "./stage.js";
 
 const FILE = `${ROOT}/LICENSE`;
 const TEXT = { "content-type": "text/plain; charset=utf-8" };

@@ -1,0 +1,116 @@
+import type * as kysely from "kysely";
+import type { PoolClient } from "pg";
+import { ConfigurationError, InvalidArgumentError, TransactionBoundaryError } from "../../../runtime/errors.js";
+import { lazy } from "../../../runtime/support/lazy.js";
+import type { AnyFrame } from "../../../runtime/transactions/transaction.js";
+import type { Server } from "../connection/server.js";
+import type { GuardedConnection, HandleMaker } from "./guarded-connection.js";
+
+export type KyselyModule = typeof kysely;
+
+/** Makes Kysely instances from one copy of that library: its ESM and CommonJS builds have different classes. */
+export interface KyselyFactory {
+  readonly onConnection: HandleMaker<kysely.Kysely<never>>;
+  readonly onPool: (server: Server) => kysely.Kysely<never>;
+}
+
+/** Kysely is optional, and takes longer to load than the whole runtime, so it loads on first use. */
+export const commonJsKysely: () => KyselyFactory = lazy(() => {
+  try {
+    return kyselyFactory(require("kysely"));
+  } catch (cause) {
+    const fault = 'The kysely package could not be loaded. Run "npm install kysely", or use managedClient().';
+    throw new ConfigurationError([fault], { cause });
+  }
+});
+
+export function kyselyFactory(library: KyselyModule): KyselyFactory {
+  const adapter = new library.PostgresAdapter();
+  const compiler = new library.PostgresQueryCompiler();
+  const pooled = new WeakMap<Server, kysely.Kysely<never>>();
+
+  return {
+    onConnection: (connection, home) =>
+      new library.Kysely({
+        dialect: {
+          createAdapter: () => adapter,
+          createQueryCompiler: () => compiler,
+          createIntrospector: (db) => new library.PostgresIntrospector(db),
+          createDriver: () => new GuardedDriver(connection, home),
+        },
+      }),
+
+    onPool(server) {
+      const pool = { connect: () => lend(server), end: async () => {} } as unknown as kysely.PostgresPool;
+      const db = pooled.get(server) ?? new library.Kysely<never>({ dialect: new library.PostgresDialect({ pool }) });
+      pooled.set(server, db);
+      return db;
+    },
+  };
+}
+
+async function lend(server: Server): Promise<Pick<PoolClient, "query" | "release">> {
+  const session = await server.acquire();
+  return { query: session.client.query.bind(session.client), release: () => session.release() };
+}
+
+/** Gives Kysely the transaction's one connection, and none of the means to end it. */
+class GuardedDriver implements kysely.Driver, kysely.DatabaseConnection {
+  readonly #connection: GuardedConnection;
+  readonly #home: AnyFrame;
+
+  constructor(connection: GuardedConnection, home: AnyFrame) {
+    this.#connection = connection;
+    this.#home = home;
+  }
+
+  async executeQuery<Row>({
+    sql,
+    parameters,
+  }: Pick<kysely.CompiledQuery, "sql" | "parameters">): Promise<kysely.QueryResult<Row>> {
+    const { command, rowCount, rows } = await this.#connection.query(this.#home, sql, parameters, (client) =>
+      client.query(sql, parameters as unknown[]),
+    );
+    const isWrite = command === "INSERT" || command === "UPDATE" || command === "DELETE" || command === "MERGE";
+    return { rows: rows ?? [], numAffectedRows: isWrite ? BigInt(rowCount ?? 0) : undefined };
+  }
+
+  async *streamQuery<Row>(
+    { sql, parameters }: kysely.CompiledQuery,
+    chunkSize = 100,
+  ): AsyncIterableIterator<kysely.QueryResult<Row>> {
+    if (!Number.isInteger(chunkSize) || chunkSize < 1) {
+      throw new InvalidArgumentError(`A stream's chunk size must be a positive integer, not ${chunkSize}.`);
+    }
+    // A cursor in SQL leaves the connection free, between chunks, for the loop's own queries.
+    const cursor = this.#connection.uniqueName();
+    const run = (text: string): Promise<kysely.QueryResult<Row>> => this.executeQuery({ sql: text, parameters: [] });
+    await this.executeQuery({ sql: `declare ${cursor} no scroll cursor for ${sql}`, parameters });
+    try {
+      for (;;) {
+        const chunk = await run(`fetch ${chunkSize} from ${cursor}`);
+        if (chunk.rows.length === 0) return;
+        yield chunk;
+      }
+    } finally {
+      if (!this.#connection.failure) await run(`close ${cursor}`);
+    }
+  }
+
+  async acquireConnection(): Promise<kysely.DatabaseConnection> {
+    return this;
+  }
+
+  async beginTransaction(): Promise<never> {
+    throw new TransactionBoundaryError(
+      'Kysely\'s transaction() is refused: one is already open. Call a method whose policy has nesting: "savepoint".',
+    );
+  }
+
+  readonly commitTransaction = this.beginTransaction;
+  readonly rollbackTransaction = this.beginTransaction;
+
+  async init(): Promise<void> {}
+  async releaseConnection(): Promise<void> {}
+  async destroy(): Promise<void> {}
+}

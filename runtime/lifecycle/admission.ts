@@ -1,0 +1,40 @@
+import { currentContext, runIn } from "../context/context.js";
+import { NotConfiguredError } from "../errors.js";
+import type { Environment } from "../operations/environment.js";
+import { processState } from "./process-state.js";
+import type { ActiveEnvironment } from "./types.js";
+
+/** Else jobs that each start the next would hold `close` up for good. A callback stops sooner, so its last job is whole. */
+const MAX_DEPTH_IN_CLOSE = { ofBody: 64, ofCallback: 4 };
+
+export function activeEnvironment(): ActiveEnvironment {
+  const { active } = processState();
+  if (!active) throw notConfigured();
+  return active;
+}
+
+export function admitToActive<Result>(action: (environment: Environment) => Promise<Result>): Promise<Result> {
+  return processState().active?.admit(action) ?? Promise.reject(notConfigured());
+}
+
+/** Gives the call a span, where there is tracing. Events could not: it must be active while the body runs. */
+export function traced<Result>(name: string, call: () => Promise<Result>): Promise<Result> {
+  const { tracing } = processState();
+  return tracing ? tracing(name, call) : call();
+}
+
+/** Once `close` has begun, only a body or a callback that is still running may make a call. */
+export function admitLate<Result>(phase: ActiveEnvironment["phase"], action: () => Result): Result {
+  const context = currentContext();
+  const { calls, frames, isCallback, depthInClose } = context;
+  const isInsideRunningCall = [...calls, ...frames].some(({ isClosed }) => !isClosed);
+  const maxDepth = isCallback ? MAX_DEPTH_IN_CLOSE.ofCallback : MAX_DEPTH_IN_CLOSE.ofBody;
+  if (phase === "closed" || !isInsideRunningCall || depthInClose >= maxDepth) {
+    throw new NotConfiguredError(`This Onceward runtime is ${phase}, so the call is refused.`);
+  }
+  return runIn({ ...context, isCallback: false, depthInClose: depthInClose + 1 }, action);
+}
+
+function notConfigured(): NotConfiguredError {
+  return new NotConfiguredError("Onceward is not configured. Await configure({ store }) before the first call.");
+}

@@ -1,0 +1,35 @@
+import type { Claim } from "../records/claim.js";
+import { Call } from "../transactions/call.js";
+import type { Hook } from "../transactions/hook.js";
+import type { BodyEnding, Facts } from "./fate.js";
+
+/** One run of a protected body. Each transaction that begins inside it commits only while it has its key. */
+export class Run extends Call {
+  #innerCommits = 0;
+  #isInnerInDoubt = false;
+
+  constructor(readonly claim: Claim) {
+    super();
+  }
+
+  override innerHook(): Hook {
+    let isCounted = false;
+    return {
+      beforeCommit: async ({ mayHaveWritten }) => {
+        isCounted = mayHaveWritten;
+        if (isCounted) this.#innerCommits++;
+        await this.claim.confirm();
+      },
+      afterEnd: ({ outcome }) => {
+        if (isCounted && outcome === "rolled-back") this.#innerCommits--;
+        if (isCounted && outcome === "unknown") this.#isInnerInDoubt = true;
+      },
+    };
+  }
+
+  /** What would be known of this run if its body ended now, in that way. */
+  facts(body: BodyEnding): Facts {
+    const isClaimLost = this.claim.isLost;
+    return { body, isClaimLost, innerCommits: this.#innerCommits, isInnerInDoubt: this.#isInnerInDoubt };
+  }
+}

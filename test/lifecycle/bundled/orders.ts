@@ -1,0 +1,16 @@
+import { Idempotent, JdbcTransaction } from "onceward";
+
+export * from "./library.js";
+
+export class BundledOrders {
+  @Idempotent({ key: "#_key", codec: "json", waitTimeout: "PT0S" })
+  async once(_key: string, body: () => Promise<string>): Promise<string> {
+    return await body();
+  }
+
+  @JdbcTransaction
+  @Idempotent({ key: "#_key", codec: "json" })
+  async joined(_key: string, body: () => Promise<string>): Promise<string> {
+    return await body();
+  }
+}
