@@ -26,9 +26,12 @@ export interface ResourceContext extends KeyValueContext {
 export const configure: typeof configureRuntime = async (options) => {
   const { store, transactions, resourceTransactions } = Object(options);
   const hasTransactions = "connectionFor" in Object(store) || transactions || resourceTransactions;
-  // Now, since `get()` cannot await an import. Kysely is optional: where it is missing, `get()` says so.
-  const library = hasTransactions && (await import("kysely").catch(() => undefined));
-  if (library) esmKysely ??= handles().kyselyFactory(library as unknown as KyselyModule);
+  try {
+    // Now, since `get()` cannot await an import.
+    if (hasTransactions) esmKysely ??= handles().kyselyFactory((await import("kysely")) as unknown as KyselyModule);
+  } catch {
+    // Kysely is optional, which a bundler learns from this `try`. `managedConnection` says when it is missing.
+  }
   return await configureRuntime(options);
 };
 

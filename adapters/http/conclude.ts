@@ -38,15 +38,20 @@ export async function conclude(run: Run, handler: HandlerRun, answer: Answer): P
   const freesKey = (): boolean =>
     isRetryable && fateOf(GUARANTEE, run.facts("retryable-result"), "committed") === "released";
 
+  const mayYetCommit = (): boolean => handler.isRunning || Boolean(run.openTransactions?.count);
+
   // A handler usually returns just after it answers. One that goes on may yet commit, but its client need not wait.
-  if (freesKey() && handler.isRunning) await nextTurn();
-  const isSentEarly = freesKey() && handler.isRunning;
+  if (freesKey() && mayYetCommit()) await nextTurn();
+  const isSentEarly = freesKey() && mayYetCommit();
   if (isSentEarly) {
     answer.send(replacement);
-    await within(lease, handler.untilIdle());
+    await within(
+      lease,
+      handler.untilIdle().then(() => run.openTransactions?.untilIdle()),
+    );
   }
   const send = (): void => void (isSentEarly || answer.send(replacement));
-  if (freesKey() && !handler.isRunning) return { ending: "retryable-result", response: undefined, send };
+  if (freesKey() && !mayYetCommit()) return { ending: "retryable-result", response: undefined, send };
   return { ending: "result", response: replacement ?? answer, send };
 }
 

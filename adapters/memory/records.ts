@@ -67,6 +67,7 @@ export function memoryRecords(rows: Rows): RecordStore {
     renew,
     settle,
     purge,
+    writesAtOnce: true,
     get inspection() {
       return new (require("./inspection.js") as typeof import("./inspection.js")).MemoryInspection(rows);
     },

@@ -4,6 +4,7 @@ import type { Database } from "../../runtime/operations/store.js";
 import { ignore } from "../../runtime/support/deferred.js";
 import { within } from "../../runtime/support/time.js";
 import { cancelStatement } from "./connection/cancel.js";
+import { dropReadOnlyConnections } from "./connection/read-only-watch.js";
 import type { Pools } from "./connection/server.js";
 import { PATIENCE_MS } from "./connection/session.js";
 import { PostgresDatabase } from "./postgres-database.js";
@@ -16,7 +17,7 @@ export type PostgresOptions = PoolConfig | { readonly pool: Pool };
 
 /**
  * A PostgreSQL database, to use as the store, for transactions, or both. It connects in `configure`. Beside the
- * pool, which serves transactions, it opens up to six connections of its own with the same options.
+ * pool, which serves transactions, it opens up to seven connections of its own with the same options.
  *
  * @example
  * await configure({ store: postgres({ connectionString: process.env.DATABASE_URL }) });
@@ -48,25 +49,31 @@ class RemoteDatabase extends PostgresDatabase {
   protected async openPools(): Promise<Pools> {
     const options = this.#options;
     const application = "pool" in options ? options.pool : createPool(options);
-    // pg hides the password from a spread.
-    const own = createPool({
-      ...application.options,
-      password: application.options.password,
-      min: 0,
-      max: OWN_CONNECTIONS,
-      allowExitOnIdle: true,
-    });
-    // Where an application sets a role on each new connection, these need it too.
-    for (const listener of application.listeners("connect")) own.on("connect", listener as () => void);
+    const own = createOwnPool(application, OWN_CONNECTIONS);
+    const heartbeats = createOwnPool(application, 1);
+    const stopWatching = dropReadOnlyConnections(application);
 
-    const created = "pool" in options ? [own] : [own, application];
+    const created = "pool" in options ? [own, heartbeats] : [own, heartbeats, application];
     return {
       application,
       own,
+      heartbeats,
       cancel: cancelStatement,
-      close: async () => void (await within(PATIENCE_MS, Promise.all(created.map((pool) => pool.end())))),
+      async close() {
+        stopWatching();
+        await within(PATIENCE_MS, Promise.all(created.map((pool) => pool.end())));
+      },
     };
   }
+}
+
+function createOwnPool(application: Pool, max: number): Pool {
+  // pg hides the password from a spread.
+  const { password } = application.options;
+  const pool = createPool({ ...application.options, password, min: 0, max, allowExitOnIdle: true });
+  // Where an application sets a role on each new connection, these need it too.
+  for (const listener of application.listeners("connect")) pool.on("connect", listener as () => void);
+  return pool;
 }
 
 function createPool(options: PoolConfig): Pool {

@@ -6,12 +6,13 @@ import { Server } from "./connection/server.js";
 import { migrate } from "./migrations/migrate.js";
 import { PostgresRecords } from "./records/postgres-records.js";
 import { quoteSchema } from "./sql/schema-name.js";
-import { isConflict } from "./sql/sql-state.js";
+import { isConflict, isTransient } from "./sql/sql-state.js";
 import { LocalConnection } from "./transactions/local-connection.js";
 
 /** All that the core asks of PostgreSQL: to be a store, a transaction driver, and a part of two-phase commits. */
 export abstract class PostgresDatabase extends Server implements Database, TwoPhaseDriver {
   readonly isConflict = isConflict;
+  readonly isTransient = isTransient;
 
   async openRecords(schema: SchemaSettings): Promise<OpenStore> {
     return new PostgresRecords(this, await this.#install(schema));

@@ -1,4 +1,4 @@
-import { postgres } from "../../adapters/postgres/index.js";
+import { memory } from "../../adapters/memory/index.js";
 import { migrationSql, SCHEMA_VERSION } from "../../adapters/postgres/migrations/index.js";
 import { ConfigurationError } from "../../runtime/errors.js";
 import { activeEnvironment } from "../../runtime/lifecycle/admission.js";
@@ -26,7 +26,7 @@ export async function migrate(flags: MigrateFlags): Promise<void> {
 
 function printSql(schema: string | undefined, from: string): void {
   // The name goes into SQL, so it passes the check that `configure` makes. This store is never opened.
-  const { settings, faults } = readSettings({ store: postgres(), schema }, []);
+  const { settings, faults } = readSettings({ store: memory(), schema }, []);
   if (!/^\d+$/.test(from) || Number(from) > SCHEMA_VERSION) {
     faults.push(`--from must be a version from 0 to ${SCHEMA_VERSION}.`);
   }

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { httpFeature } from "../../adapters/http/index.js";
-import { postgres } from "../../adapters/postgres/index.js";
 import { withTenant } from "../../runtime/context/tenant.js";
 import { open } from "../../runtime/lifecycle/configure.js";
 import type { Runtime } from "../../runtime/lifecycle/runtime.js";
@@ -34,7 +33,7 @@ export async function withRuntime(
   await withOptions(flags, async (options) => {
     // There is no request here for `tenant` to read.
     const overrides = { migrate: false, tenant: undefined, transactions: undefined, ...adjust(options) };
-    const runtime = await open({ ...options, ...overrides, store: storeOf(flags, options) }, [httpFeature], {
+    const runtime = await open({ ...options, ...overrides, store: await storeOf(flags, options) }, [httpFeature], {
       isPassive: true,
     });
     await action(runtime).finally(() => runtime.close());
@@ -68,7 +67,7 @@ async function loadOptions(path: string): Promise<Partial<OncewardOptions>> {
   );
 }
 
-function storeOf({ databaseUrl }: TargetFlags, { store }: Partial<OncewardOptions>): Store {
+async function storeOf({ databaseUrl }: TargetFlags, { store }: Partial<OncewardOptions>): Promise<Store> {
   if (store && databaseUrl === undefined) return store;
   const url = (databaseUrl ?? process.env.DATABASE_URL)?.trim();
   if (!url) throw new Error("Name the database with --database-url, DATABASE_URL or --config.");
@@ -79,6 +78,9 @@ function storeOf({ databaseUrl }: TargetFlags, { store }: Partial<OncewardOption
         "password percent-encoded.",
     );
   }
+  const { postgres } = await import("../../adapters/postgres/index.js").catch((cause) => {
+    throw new Error('The pg package could not be loaded. Run "npm install pg".', { cause });
+  });
   return postgres({ connectionString: url });
 }
 

@@ -39,7 +39,7 @@ export interface IdempotentAttributes {
    * `"join-transaction"` writes the record in the open transaction, so a crash leaves both the record and the writes,
    * or neither. `"autonomous"` writes it by itself. Not for HTTP endpoints.
    *
-   * @default idempotency.completionMode; else joined if the method's own `@JdbcTransaction` is on the store's database
+   * @default idempotency.completionMode; else joined if the method has a `@JdbcTransaction` that can write
    */
   readonly completion?: CompletionMode | "";
   /**

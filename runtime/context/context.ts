@@ -9,7 +9,7 @@ const EMPTY: Context = {
   frames: [],
   request: undefined,
   isCallback: false,
-  depthInClose: 0,
+  inClose: { calls: 0, callbacks: 0 },
 };
 
 // The only one: on Node 20 each instance slows every await in the process.

@@ -6,7 +6,7 @@ export interface Context {
   /** The tenant that `withTenant` has set. */
   readonly tenant: string | undefined;
   /** The innermost protected call, even if it has ended. */
-  readonly operation: Operation | undefined;
+  readonly operation: (Operation & Partial<Fence>) | undefined;
   /** The bodies that were running when this code was started, innermost first. */
   readonly calls: readonly Scope[];
   /** The transactions and savepoints, innermost first. */
@@ -15,8 +15,14 @@ export interface Context {
   readonly request: object | undefined;
   /** Set in `afterCommit` and `afterRollback` callbacks. */
   readonly isCallback: boolean;
-  /** How many of the calls that led here were admitted after `close` had begun. */
-  readonly depthInClose: number;
+  /** How many of the calls that led here were admitted after `close` had begun, and how many of those from a callback. */
+  readonly inClose: { readonly calls: number; readonly callbacks: number };
+}
+
+/** What says whether a protected call may still commit anything. */
+export interface Fence {
+  /** Rejects if its key may be another call's by now. */
+  confirm(): Promise<void>;
 }
 
 /** A call or a frame. Work that it leaves behind still sees it, as closed. */

@@ -4,8 +4,8 @@ import type { Environment } from "../operations/environment.js";
 import { processState } from "./process-state.js";
 import type { ActiveEnvironment } from "./types.js";
 
-/** Else jobs that each start the next would hold `close` up for good. A callback stops sooner, so its last job is whole. */
-const MAX_DEPTH_IN_CLOSE = { ofBody: 64, ofCallback: 4 };
+/** Else jobs that each start the next would hold `close` up for good. */
+const MAX_IN_CLOSE = { calls: 64, callbacks: 4 };
 
 export function activeEnvironment(): ActiveEnvironment {
   const { active } = processState();
@@ -26,13 +26,14 @@ export function traced<Result>(name: string, call: () => Promise<Result>): Promi
 /** Once `close` has begun, only a body or a callback that is still running may make a call. */
 export function admitLate<Result>(phase: ActiveEnvironment["phase"], action: () => Result): Result {
   const context = currentContext();
-  const { calls, frames, isCallback, depthInClose } = context;
+  const { calls, frames, isCallback, inClose } = context;
   const isInsideRunningCall = [...calls, ...frames].some(({ isClosed }) => !isClosed);
-  const maxDepth = isCallback ? MAX_DEPTH_IN_CLOSE.ofCallback : MAX_DEPTH_IN_CLOSE.ofBody;
-  if (phase === "closed" || !isInsideRunningCall || depthInClose >= maxDepth) {
+  const next = { calls: inClose.calls + 1, callbacks: inClose.callbacks + Number(isCallback) };
+  const isEndless = next.calls > MAX_IN_CLOSE.calls || next.callbacks > MAX_IN_CLOSE.callbacks;
+  if (phase === "closed" || !isInsideRunningCall || isEndless) {
     throw new NotConfiguredError(`This Onceward runtime is ${phase}, so the call is refused.`);
   }
-  return runIn({ ...context, isCallback: false, depthInClose: depthInClose + 1 }, action);
+  return runIn({ ...context, isCallback: false, inClose: next }, action);
 }
 
 function notConfigured(): NotConfiguredError {

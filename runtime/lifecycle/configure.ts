@@ -15,6 +15,7 @@ import type { Runtime } from "./runtime.js";
 import type { ActiveEnvironment, Feature, Running } from "./types.js";
 
 const twoPhase = (): typeof import("../two-phase/start.js") => require("../two-phase/start.js");
+const bounding = (): typeof import("../records/memory-bounds.js") => require("../records/memory-bounds.js");
 const plainCalls = (): typeof import("./runtime-methods.js") => require("./runtime-methods.js");
 
 /**
@@ -44,9 +45,9 @@ export async function open(
 
   async function start(): Promise<ActiveEnvironment> {
     const store = await settings.store.openRecords(settings.schema);
+    for (const { database } of settings.transactions.values()) await database.connect();
     state.inForce = { settings, store };
     assertSound(loaded, state.inForce);
-    for (const { database } of settings.transactions.values()) await database.connect();
     const coordinators =
       settings.resourceTransactions.size > 0 ? await twoPhase().openCoordinators(settings, store) : new Map();
     if (!isPassive) {
@@ -57,7 +58,9 @@ export async function open(
       }
     }
 
-    const records = new Records(store, new Payloads(settings), createEmitter(settings.listeners), activity);
+    const bounds = store.writesAtOnce ? undefined : bounding().memoryBounds(activity, settings.maxResultBytes);
+    const records = new Records(store, new Payloads(settings), createEmitter(settings.listeners), activity, bounds);
+    running.push(records);
     const environment: ActiveEnvironment = { settings, store, records, coordinators, phase: "open", admit };
     async function admit<Result>(action: (environment: ActiveEnvironment) => Promise<Result>): Promise<Result> {
       activity.enter();

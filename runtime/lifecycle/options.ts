@@ -45,7 +45,7 @@ export interface IdempotencyOptions {
   readonly defaultLease?: string;
   /** How long a duplicate waits for a running call. Default: `"PT10S"`. */
   readonly defaultWait?: string;
-  /** Default: a method whose own `@JdbcTransaction` is on the store's database joins it; any other is autonomous. */
+  /** Default: a method whose own `@JdbcTransaction` can write joins it; any other is autonomous. */
   readonly completionMode?: CompletionMode;
 }
 

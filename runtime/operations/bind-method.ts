@@ -38,12 +38,17 @@ export function bindMethod(
     return runOnce(rules, request, autonomous().autonomousCompletion(environment, request, boundary), body);
   }
 
-  return (input, body) => {
-    const request = protection?.requestFor(input);
-    const boundary = policy ? local().localBoundary(policy) : coordinator?.boundary();
+  function call(request: RecordRequest | undefined, boundary: Boundary | undefined, body: Body<unknown>) {
     if (!boundary || protection?.rules.guarantee === "at-most-once") return attempt(request, boundary, body);
     // Each retry claims afresh: a duplicate may have taken the key over, and finished, in between.
     return boundary.retrying(() => attempt(request, boundary, body));
+  }
+
+  return (input, body) => {
+    const request = protection?.requestFor(input);
+    const boundary = policy ? local().localBoundary(policy) : coordinator?.boundary();
+    const turn = records.bounds?.calls.turn();
+    return turn ? turn.then(() => call(request, boundary, body)) : call(request, boundary, body);
   };
 }
 

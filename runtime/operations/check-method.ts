@@ -24,7 +24,21 @@ export function checkMethod(plan: MethodPlan, settings: Settings, store: OpenSto
   }
   const lacks = (ability: string): number => faults.push(`needs a store that can ${ability}, as postgres() can.`);
   if (!store) return faults;
-  if ((isTransactional || mode === "join-transaction") && !store.joined) lacks("write its record in a transaction");
+  const mustJoin = isTransactional || mode === "join-transaction";
+  const own = transaction && settings.transactions.get(transaction.policy);
+  if (mustJoin && !store.joined) lacks("write its record in a transaction");
+  else if (
+    own &&
+    !own.readOnly &&
+    (mustJoin || (idempotent && !mode)) &&
+    own.database.identity !== store.joined?.database.identity
+  ) {
+    const fix = deduplicated ? 'effects: "external"' : 'completion: "autonomous"';
+    faults.push(
+      `would not be exactly once: its record cannot join the transaction of policy "${own.name}", which is not on the ` +
+        `store's database. Keep the store there, or say ${fix} to accept what a crash between the two commits does.`,
+    );
+  }
   if (deduplicated && !store.inspection) lacks("list and settle unknown outcomes");
   if (resourceTransaction && (idempotent || deduplicated) && !store.twoPhase) lacks("follow a two-phase decision");
   return faults;

@@ -4,7 +4,6 @@ import { currentTenant } from "../context/tenant.js";
 import { InvalidArgumentError } from "../errors.js";
 import type { DeduplicatedPlan } from "../plan/plan.js";
 import { identify } from "../records/identity.js";
-import type { Records } from "../records/records.js";
 import type { RecordRequest } from "../records/store.js";
 import { digest } from "../support/digest.js";
 import { messageOf } from "../support/warn.js";
@@ -13,9 +12,11 @@ import { idempotentRules } from "./idempotent.js";
 import { lookUp } from "./look-up.js";
 import { decodeError, encodeError, encodeErrorSummary, isListed } from "./recorded-error.js";
 import type { DeduplicationPolicy } from "./settings.js";
+import { isTransient } from "./transient.js";
 import type { Protection, Rules } from "./types.js";
 
-export function deduplicatedProtection({ settings, records }: Environment, plan: DeduplicatedPlan): Protection {
+export function deduplicatedProtection(environment: Environment, plan: DeduplicatedPlan): Protection {
+  const { settings } = environment;
   const { scope, keyIndex } = plan;
   const policy = lookUp(settings, "deduplication", plan.policy);
 
@@ -31,11 +32,20 @@ export function deduplicatedProtection({ settings, records }: Environment, plan:
     };
   }
 
-  return { rules: deduplicatedRules(records, policy, plan), requestFor, isJoined: policy.effects === "transactional" };
+  return {
+    rules: deduplicatedRules(environment, policy, plan),
+    requestFor,
+    isJoined: policy.effects === "transactional",
+  };
 }
 
 /** A key is freed only when it is certain that nothing happened. Results are treated as under `@Idempotent`. */
-function deduplicatedRules(records: Records, policy: DeduplicationPolicy, { returnsVoid }: DeduplicatedPlan): Rules {
+function deduplicatedRules(
+  environment: Environment,
+  policy: DeduplicationPolicy,
+  { returnsVoid }: DeduplicatedPlan,
+): Rules {
+  const { records } = environment;
   const { finalErrors, retryableErrors } = policy;
   const results = idempotentRules(records, returnsVoid ? undefined : policy.codec);
   return {
@@ -44,7 +54,7 @@ function deduplicatedRules(records: Records, policy: DeduplicationPolicy, { retu
     hasFinalErrors: finalErrors.length > 0,
     classify(ended) {
       if ("value" in ended) return "result";
-      if (isListed(ended.error, finalErrors)) return "final-error";
+      if (isListed(ended.error, finalErrors) && !isTransient(environment, ended.error)) return "final-error";
       return isListed(ended.error, retryableErrors) ? "retryable-error" : "error";
     },
     encode(request, ended) {

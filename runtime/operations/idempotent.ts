@@ -60,11 +60,11 @@ export function timedRequest(
   return { identity, fingerprint, lease, ttl, waitTimeout, startedAt: performance.now() };
 }
 
-function isJoined({ settings, store }: Environment, { completion }: IdempotentPlan, plan: Annotations): boolean {
+function isJoined({ settings }: Environment, { completion }: IdempotentPlan, plan: Annotations): boolean {
   // Under two-phase commit the record follows the decision instead.
   if (plan.resourceTransaction) return false;
   const mode = completion ?? settings.idempotency.completionMode;
   if (mode) return mode === "join-transaction";
-  const own = plan.transaction && lookUp(settings, "transactions", plan.transaction.policy);
-  return own !== undefined && !own.readOnly && own.database.identity === store.joined?.database.identity;
+  // `configure` has refused a transaction that can write, and that the record could not join.
+  return plan.transaction !== undefined && !lookUp(settings, "transactions", plan.transaction.policy).readOnly;
 }

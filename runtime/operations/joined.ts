@@ -17,9 +17,18 @@ import type { Completion, ProtectedBody, Rules } from "./types.js";
 
 /** A claim that lasts as long as a transaction, which writes its record. */
 class JoinedClaim extends Claim {
-  constructor(records: Records, attempt: Attempt, connection: Connection) {
+  constructor(
+    records: Records,
+    attempt: Attempt,
+    private readonly connection: Connection,
+  ) {
     super(records, attempt);
     connection.whenLost((cause) => this.lose(cause));
+  }
+
+  override async confirm(): Promise<void> {
+    await this.connection.confirm()?.catch((cause) => this.lose(cause));
+    await super.confirm();
   }
 
   async settle(settlement: Settlement): Promise<void> {
@@ -75,6 +84,7 @@ function claimingFirst(records: Records, joined: JoinedRecords, boundary: Outerm
   joined.database.assertSpareConnection();
   return {
     isShareable: true,
+    isBoundedByPool: true,
     async claim(attempt) {
       const { connection } = boundary.next;
       let claim: Claim | undefined;
@@ -115,10 +125,22 @@ async function runBody(rules: Rules, run: Run, frame: LocalFrame, body: Protecte
   root.enlist({ afterEnd: () => (run.isClosed ? undefined : run.claim.lose(root.rollbackReason)) });
   try {
     // A final error commits its record, so the body's writes need a savepoint of their own to roll back to.
-    return await (rules.hasFinalErrors ? inSavepoint(frame, () => body(run), { reportsRollback: true }) : body(run));
+    return await (rules.hasFinalErrors
+      ? inSavepoint(frame, () => refusingTransient(frame, () => body(run)), { reportsRollback: true })
+      : body(run));
   } finally {
     refuseSecondTransaction(run, frame);
   }
+}
+
+/** The body may turn a conflict or a time-out into an error of its own, which must not be recorded as final. */
+function refusingTransient(frame: LocalFrame, body: () => Promise<unknown>): Promise<unknown> {
+  const { connection, policy } = frame.transaction;
+  return body().catch((error) => {
+    const { failure } = connection;
+    if (policy.database.isTransient(failure)) frame.markRollbackOnly("a statement in it had failed", failure);
+    throw error;
+  });
 }
 
 /** A joined record commits with one transaction, and would stand even if the body's other one rolled back. */

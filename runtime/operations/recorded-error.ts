@@ -2,6 +2,7 @@ import { types } from "node:util";
 import type { Content } from "../codecs/content.js";
 import { classPrototypes } from "../codecs/prototypes.js";
 import { structuredCodec } from "../codecs/structured.js";
+import { digest } from "../support/digest.js";
 import { messageOf, warn } from "../support/warn.js";
 import type { ErrorClass, ErrorMatcher } from "./settings.js";
 
@@ -29,11 +30,21 @@ export function isErrorClass(matcher: ErrorMatcher): matcher is ErrorClass {
 
 /**
  * Stands for a listed class in a record. A minifier gives names of a few letters, which differ from build to build and
- * repeat within one, so such a class goes by its position. Once the list's length changes, it replays as an `Error`.
+ * repeat within one. Such a class goes by what a minifier keeps of it, and among equals by its position.
  */
 export function labelOf(errorClass: ErrorClass, matchers: readonly ErrorMatcher[]): string {
-  const { name } = errorClass;
-  return name.length > MAX_MINIFIED_LENGTH ? name : `${matchers.indexOf(errorClass) + 1} of ${matchers.length}`;
+  if (errorClass.name.length > MAX_MINIFIED_LENGTH) return errorClass.name;
+  const texts = textsOf(errorClass);
+  const alike = matchers.filter((each) => isErrorClass(each) && textsOf(each) === texts);
+  return `${digest(texts).slice(0, 8)} ${alike.indexOf(errorClass) + 1} of ${alike.length}`;
+}
+
+/** The plain words that a class's source has in quotes, such as its `name` and `code`. */
+function textsOf(errorClass: ErrorMatcher): string {
+  return [...String(errorClass).matchAll(/(["'`])([\w -]+)\1/g)]
+    .map(([, , text]) => text)
+    .sort()
+    .join();
 }
 
 export function isListed(error: unknown, matchers: readonly ErrorMatcher[]): boolean {

@@ -59,6 +59,7 @@ async function runAndRecord(
   const finished: Finished = { rules, completion, claim, key, ended, facts };
   const cause = "error" in ended ? ended.error : claim.loss;
   const intended = settlementOf(finished, { outcome: "committed", cause });
+  claim.permit?.hold(isReplayable(intended.state) ? intended.payload : null);
 
   // A result is true only if the transactions that the body used commit. An error depends on none.
   const hasResult = "value" in ended || isReplayable(intended.state);

@@ -1,10 +1,13 @@
 import type { Claim } from "../records/claim.js";
+import { Activity } from "../support/activity.js";
 import { Call } from "../transactions/call.js";
 import type { Hook } from "../transactions/hook.js";
 import type { BodyEnding, Facts } from "./fate.js";
 
 /** One run of a protected body. Each transaction that begins inside it commits only while it has its key. */
 export class Run extends Call {
+  /** The transactions that have begun inside it and not yet ended. Undefined until there is one. */
+  openTransactions: Activity | undefined;
   #innerCommits = 0;
   #isInnerInDoubt = false;
 
@@ -13,6 +16,8 @@ export class Run extends Call {
   }
 
   override innerHook(): Hook {
+    this.openTransactions ??= new Activity();
+    this.openTransactions.enter();
     let isCounted = false;
     return {
       beforeCommit: async ({ mayHaveWritten }) => {
@@ -23,6 +28,7 @@ export class Run extends Call {
       afterEnd: ({ outcome }) => {
         if (isCounted && outcome === "rolled-back") this.#innerCommits--;
         if (isCounted && outcome === "unknown") this.#isInnerInDoubt = true;
+        this.openTransactions?.leave();
       },
     };
   }

@@ -1,6 +1,8 @@
 import { runDetached } from "../context/context.js";
 import { StoreUnavailableError } from "../errors.js";
 import { setImmediate } from "../support/time.js";
+import { messageOf } from "../support/warn.js";
+import { withoutEffect } from "./without-effect.js";
 
 /** A claim takes one slot per key in the server's lock table, which is sized at 64 for each connection. */
 const MAX_BATCH_ITEMS = 128;
@@ -47,7 +49,9 @@ export class Batcher<Item, Result> {
   add(item: Item): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.#queued >= MAX_QUEUED) {
-        throw new StoreUnavailableError(`The store is overloaded: ${MAX_QUEUED} calls are already waiting for it.`);
+        throw withoutEffect(
+          new StoreUnavailableError(`The store is overloaded: ${MAX_QUEUED} calls are already waiting for it.`),
+        );
       }
       const bytes = this.#statement.bytes?.(item) ?? 0;
       this.#queue.push({ item, bytes, resolve, reject });
@@ -119,7 +123,8 @@ export class Batcher<Item, Result> {
     for (const entry of batch) entry.reject(error);
     if (blamed !== "store") return;
     // The database is away. Those in the queue would each wait out a time-out of their own to learn the same.
-    for (const entry of this.#queue.splice(0).slice(this.#head)) entry.reject(error);
+    const unsent = withoutEffect(new StoreUnavailableError(messageOf(error), { cause: (error as Error).cause }));
+    for (const entry of this.#queue.splice(0).slice(this.#head)) entry.reject(unsent);
     this.#head = 0;
     this.#queuedBytes = 0;
   }

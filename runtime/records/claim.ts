@@ -4,6 +4,7 @@ import type { ChurnMap } from "../support/churn-map.js";
 import { type Deferred, deferred } from "../support/deferred.js";
 import type { Emit, FailureReason } from "./event-types.js";
 import { describe } from "./identity.js";
+import type { Permit } from "./result-budget.js";
 import type { Attempt, RecordRequest, RecordStore, Settlement, StoredRecord } from "./store.js";
 import { isReplayable } from "./store-rules.js";
 
@@ -13,6 +14,8 @@ export interface ClaimHost {
   readonly activity: Activity;
   /** This process's claims by id. Its duplicates wait on these, not on the store. */
   readonly claims: ChurnMap<string, Claim>;
+  /** Frees the key in the background, once the store is reachable again. */
+  withdraw(attempt: Attempt): void;
 }
 
 const FAILURE_REASONS = { released: "released", failed: "final-error", unknown: "outcome-unknown" } as const;
@@ -22,6 +25,7 @@ export abstract class Claim implements Attempt {
   readonly id: string;
   readonly request: RecordRequest;
   readonly owner: string;
+  permit: Permit | undefined;
   #controller: AbortController | undefined;
   #vacated: Deferred<StoredRecord | undefined> | undefined;
   #loss: LeaseLostError | undefined;
@@ -82,11 +86,14 @@ export abstract class Claim implements Attempt {
     this.#vacate(isReplayable(state) ? { state, payload, fingerprint: this.request.fingerprint } : undefined);
     const reason = failure ?? (state === "completed" ? undefined : FAILURE_REASONS[state]);
     this.host.emit(reason ? "failed" : "executed", this.request, reason);
+    this.permit?.release();
     this.host.activity.leave();
   }
 
   #vacate(record: StoredRecord | undefined): void {
     if (this.host.claims.get(this.id) === this) this.host.claims.delete(this.id);
     this.#vacated?.resolve(record);
+    // A promise keeps its async context, and so the call that started this one.
+    this.#vacated = undefined;
   }
 }

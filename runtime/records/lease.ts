@@ -8,6 +8,8 @@ import { describe } from "./identity.js";
 import type { Attempt, Settlement } from "./store.js";
 
 const BEATS_PER_LEASE = 3;
+/** A store that renews a lease but never takes its result must not keep the caller waiting for good. */
+const MAX_RETRY_MS = 300_000;
 const LAPSED = "could not be renewed in time";
 
 /** A claim that is a record in the store, kept alive by a heartbeat. */
@@ -26,10 +28,12 @@ export class Lease extends Claim {
   }
 
   settle(settlement: Settlement): Promise<void> {
+    // A release cannot tell whether a lease that ran out has been taken over, so that counts as lost.
+    if (settlement.state === "released" && this.#hasLapsed) this.lose(undefined, LAPSED);
     this.#phase = "settling";
     // Recovery will learn the decision, and settle the record as that goes.
     if (this.isAwaitingDecision && settlement.state === "unknown") return Promise.resolve(this.#finish(settlement));
-    return this.#write(settlement, this.#safeUntil, 0);
+    return this.#write(settlement, 0);
   }
 
   override async confirm(): Promise<void> {
@@ -42,7 +46,7 @@ export class Lease extends Claim {
     return this.#phase === "running" && performance.now() >= this.#safeUntil;
   }
 
-  #write(settlement: Settlement, deadline: number, attempt: number): Promise<void> {
+  #write(settlement: Settlement, attempt: number, failingSince?: number): Promise<void> {
     return this.host.store.settle(this, settlement).then(
       (isOwner) => {
         if (isOwner && !this.isLost) return this.#finish(settlement);
@@ -50,10 +54,16 @@ export class Lease extends Claim {
         this.#giveUp(settlement, "lease-lost", "its lease had been lost");
       },
       async (error) => {
-        const remaining = deadline - performance.now();
-        if (remaining <= 0) return this.#giveUp(settlement, "not-recorded", messageOf(error), error);
-        await sleep(Math.min(remaining, backoff(attempt)));
-        await this.#write(settlement, deadline, attempt + 1);
+        // The heartbeat goes on meanwhile, and moves `safeUntil` for as long as the key is still this call's.
+        const since = failingSince ?? performance.now();
+        const remaining =
+          Math.min(this.#safeUntil, since + Math.max(MAX_RETRY_MS, this.request.lease)) - performance.now();
+        if (remaining > 0)
+          return await sleep(Math.min(remaining, backoff(attempt))).then(() =>
+            this.#write(settlement, attempt + 1, since),
+          );
+        if (settlement.state === "released") this.host.withdraw(this);
+        this.#giveUp(settlement, "not-recorded", messageOf(error), error);
       },
     );
   }
@@ -62,6 +72,8 @@ export class Lease extends Claim {
     const subject = describe(this.request.identity);
     warn("ONCEWARD_NOT_RECORDED", `The outcome of ${subject} was not recorded: ${reason}`, cause);
     this.#finish(settlement, failure);
+    // Work that the body has left behind must not commit beside the key's next owner.
+    this.lose(cause);
   }
 
   #finish(settlement: Settlement, failure?: FailureReason): void {

@@ -3,17 +3,18 @@ import type { Content } from "../codecs/content.js";
 import { InFlightError, KeyConflictError, OutcomeUnknownError, ReplayUnavailableError } from "../errors.js";
 import type { Activity } from "../support/activity.js";
 import { ChurnMap } from "../support/churn-map.js";
-import { ignore } from "../support/deferred.js";
 import { backoff, sleep, within } from "../support/time.js";
 import { messageOf } from "../support/warn.js";
 import type { Claim, ClaimHost } from "./claim.js";
 import type { Emit } from "./event-types.js";
 import { describe } from "./identity.js";
 import { Lease } from "./lease.js";
+import type { MemoryBounds } from "./memory-bounds.js";
 import { ownerToken } from "./owner-token.js";
 import type { Payloads } from "./payloads.js";
 import type { Attempt, RecordRequest, RecordStore, StoredRecord } from "./store.js";
-import { RELEASED, UNSEEN_CLAIM } from "./store-rules.js";
+import { UNSEEN_CLAIM } from "./store-rules.js";
+import type { Withdrawals } from "./withdrawals.js";
 
 const MAX_RETRY_AFTER_MS = 1000;
 
@@ -22,12 +23,15 @@ export interface Claimant<Kind extends Claim = Claim> {
   claim(attempt: Attempt): Promise<Kind | StoredRecord>;
   /** Whether one caller's claim can answer its duplicates. One made inside an open transaction cannot. */
   readonly isShareable: boolean;
+  /** Set if each claim takes a connection, which already bounds how many results are in memory. */
+  readonly isBoundedByPool?: true;
 }
 
 /** Decides who runs a body, who waits and who replays. */
 export class Records implements ClaimHost {
   readonly claims = new ChurnMap<string, Claim>();
   readonly #pendingClaims = new ChurnMap<string, Promise<Claim | StoredRecord>>();
+  #withdrawals: Withdrawals | undefined;
   /** Claims a key with a lease. */
   readonly leasing: Claimant<Lease> = { isShareable: true, claim: (attempt) => this.#claimLease(attempt) };
 
@@ -36,7 +40,17 @@ export class Records implements ClaimHost {
     readonly payloads: Payloads,
     readonly emit: Emit,
     readonly activity: Activity,
+    readonly bounds: MemoryBounds | undefined,
   ) {}
+
+  withdraw(attempt: Attempt, failure?: unknown): void {
+    this.#withdrawals ??= new (require("./withdrawals.js").Withdrawals)(this.store) as Withdrawals;
+    this.#withdrawals.add(attempt, failure);
+  }
+
+  async stop(): Promise<void> {
+    await this.#withdrawals?.stop();
+  }
 
   /** Gives a claim, or the finished record to pass to `replay`. It waits while another call runs. */
   async acquire<Kind extends Claim>(request: RecordRequest, claimant: Claimant<Kind>): Promise<Kind | StoredRecord> {
@@ -52,14 +66,17 @@ export class Records implements ClaimHost {
       }
 
       const pending = claimant.isShareable ? this.#pendingClaims.get(id) : undefined;
-      const claiming = pending ?? claimant.claim({ request, owner: ownerToken() });
+      const permit = pending || claimant.isBoundedByPool ? undefined : this.bounds?.results.reserve(request);
+      const claiming = pending ?? this.#claim(request, claimant, permit?.granted);
       const isShared = claimant.isShareable && !pending;
       if (isShared) this.#pendingClaims.set(id, claiming);
-      let answer: Claim | StoredRecord;
+      let answer: Claim | StoredRecord | undefined;
       try {
         answer = await claiming;
       } finally {
         if (isShared) this.#pendingClaims.delete(id);
+        if (answer && "owner" in answer) answer.permit ??= permit;
+        else permit?.release(answer?.payload);
       }
       if ("owner" in answer) {
         if (pending) continue;
@@ -112,11 +129,23 @@ export class Records implements ClaimHost {
     throw new KeyConflictError(`${describe(request.identity)} was first called with other arguments.`);
   }
 
+  #claim<Kind extends Claim>(
+    request: RecordRequest,
+    claimant: Claimant<Kind>,
+    room?: Promise<void>,
+  ): Promise<Kind | StoredRecord> {
+    if (room) return room.then(() => this.#claim(request, claimant));
+    const attempt = { request, owner: ownerToken() };
+    return (
+      this.#withdrawals?.withdraw(request.identity.id)?.then(() => claimant.claim(attempt)) ?? claimant.claim(attempt)
+    );
+  }
+
   #claimLease(attempt: Attempt): Promise<Lease | StoredRecord> {
     const sentAt = performance.now();
     return this.store.claim(attempt).then(
       (record) => record ?? this.#startLease(attempt, sentAt),
-      (error) => this.#withdraw(attempt, error),
+      (error) => this.#fail(attempt, error),
     );
   }
 
@@ -126,13 +155,16 @@ export class Records implements ClaimHost {
     // After a long queue or a pause, the lease may be spent before the body has started.
     return this.store.renew(attempt).then(
       (isHeld) => (isHeld ? new Lease(this, attempt, answeredAt) : UNSEEN_CLAIM),
-      (error) => this.#withdraw(attempt, error),
+      (error) => {
+        this.withdraw(attempt);
+        throw error;
+      },
     );
   }
 
   /** The claim may have committed unheard. No body runs under it, so it should not block the key. */
-  #withdraw(attempt: Attempt, error: unknown): never {
-    this.store.settle(attempt, RELEASED).catch(ignore);
+  #fail(attempt: Attempt, error: unknown): never {
+    this.withdraw(attempt, error);
     throw error;
   }
 }

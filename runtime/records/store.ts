@@ -11,6 +11,10 @@ export interface RecordStore {
   renew(attempt: Attempt): Promise<boolean>;
   /** False when the attempt no longer owns the record. A release always gives true. */
   settle(attempt: Attempt, settlement: Settlement): Promise<boolean>;
+  /** Releases a claim that went unheard. False while that claim may yet take effect. Without it, `settle` serves. */
+  withdraw?(attempt: Attempt): Promise<boolean>;
+  /** Set if no result ever waits in memory to be written. */
+  readonly writesAtOnce?: true;
   /** Absent where expired records go by themselves. */
   readonly purge?: Purge;
   /** `@Deduplicated` needs it, since only an operator can settle an unknown outcome. */

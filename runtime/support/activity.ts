@@ -2,19 +2,19 @@ import { type Deferred, deferred } from "./deferred.js";
 
 /** Counts the work that `close` must wait for. */
 export class Activity {
-  #running = 0;
+  count = 0;
   #idle: Deferred<void> | undefined;
 
   enter(): void {
-    this.#running++;
+    this.count++;
   }
 
   leave(): void {
-    if (--this.#running === 0) this.#idle?.resolve();
+    if (--this.count === 0) this.#idle?.resolve();
   }
 
   async untilIdle(): Promise<void> {
-    while (this.#running > 0) {
+    while (this.count > 0) {
       this.#idle = deferred();
       await this.#idle.promise;
     }

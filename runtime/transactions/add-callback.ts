@@ -1,7 +1,7 @@
 import { currentContext, runIn } from "../context/context.js";
 import { InvalidArgumentError, TransactionBoundaryError } from "../errors.js";
 import { messageOf, warn } from "../support/warn.js";
-import { Call } from "./call.js";
+import { Call, currentCalls } from "./call.js";
 import { currentFrames } from "./current-frames.js";
 import type { Outcome } from "./hook.js";
 
@@ -12,8 +12,19 @@ export function addCallback(name: string, wanted: Outcome, action: () => unknown
   const [frame] = frames;
   if (!frame) throw new TransactionBoundaryError(`${name} was called outside a transaction.`);
   frame.use();
-  const outside = frames.slice(frames.indexOf(frame.transaction.root) + 1);
-  const context = { ...currentContext(), frames: outside, isCallback: true };
+  const { root } = frame.transaction;
+  const outside = frames.slice(frames.indexOf(root) + 1);
+  const calls = currentCalls().filter((call) => !root.runningCalls.has(call));
+  const around = currentContext();
+  // A callback is meant to run after its call, so its transactions commit whatever has become of that call's key.
+  const { operation: own } = around;
+  const operation = own && {
+    id: own.id,
+    get signal() {
+      return own.signal;
+    },
+  };
+  const context = { ...around, operation, calls, frames: outside, isCallback: true };
 
   async function run(): Promise<void> {
     const call = new Call();

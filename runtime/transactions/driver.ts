@@ -33,8 +33,12 @@ export interface Driver {
   connectionFor(transaction: Transaction, policy: TransactionPolicy): Connection;
   /** Throws if waiting for a connection here would mean waiting for the caller's own transaction. */
   assertSpareConnection(): void;
+  /** Throws if so many calls wait for a connection that another would be refused. That spares the call's memory. */
+  assertNotOverloaded?(): void;
   /** Whether running the transaction again may cure the error, as after a serialization failure or a deadlock. */
   isConflict(error: unknown): boolean;
+  /** Whether the error is one of those, a time-out or a lost connection, however it has been wrapped. */
+  isTransient(error: unknown): boolean;
 }
 
 /** One transaction's connection. How the application queries through it, and how that is guarded, is the driver's own. */
@@ -54,6 +58,8 @@ export interface Connection {
   rollback(): Promise<void>;
   /** Ends the connection at once, and with it any statement and the transaction. */
   interrupt(reason: Error): void;
+  /** Rejects if the connection has ended unnoticed, as it may have while this process stalled. */
+  confirm(): Promise<unknown> | undefined;
   /** Calls `listener` if the connection ends under the transaction. */
   whenLost(listener: (cause: Error) => void): void;
 }

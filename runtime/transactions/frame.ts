@@ -26,7 +26,12 @@ export class Frame<Owner extends Named> implements Scope {
     /** Undefined unless this is a savepoint. */
     readonly parent?: Frame<Owner>,
   ) {
-    if (parent) parent.#child = this;
+    parent?.addChild(this);
+  }
+
+  /** A method, since the parent may be of another copy of this class, whose private fields this one cannot reach. */
+  addChild(savepoint: Frame<Owner>): void {
+    this.#child = savepoint;
   }
 
   get isClosed(): boolean {
@@ -123,7 +128,7 @@ export class Frame<Owner extends Named> implements Scope {
   /** Tells the hooks how the frame ended, and gives the callbacks, which it has not run. */
   async runAfterEnd(ending: Ending): Promise<Hook[]> {
     const hooks = this.takeHooks();
-    const following = hooks.map((hook): unknown => !hook.isCallback && hook.afterEnd(ending));
+    const following = hooks.map((hook): unknown => !hook.isCallback && hook.afterEnd?.(ending));
     // A savepoint whose body is still running has been rolled back with this frame.
     if (this.#child) following.push(this.#child.runAfterEnd(ending));
     await Promise.all(following);

@@ -46,7 +46,9 @@ export class OutermostBoundary implements Boundary {
   #next: LocalTransaction | undefined;
   #entered: LocalTransaction | undefined;
 
-  constructor(readonly policy: TransactionPolicy) {}
+  constructor(readonly policy: TransactionPolicy) {
+    policy.database.assertNotOverloaded?.();
+  }
 
   /** The transaction that `enter` will run its body in. */
   get next(): LocalTransaction {
@@ -56,17 +58,20 @@ export class OutermostBoundary implements Boundary {
 
   /** Ends `next` unused. Nothing was written, so the caller need not wait for the rollback. */
   discardNext(): void {
-    void this.#next?.connection.rollback();
+    void this.#next?.abandon();
     this.#next = undefined;
   }
 
   enter<Result>(body: Body<Result>): Promise<Result> {
     const transaction = this.next;
     this.#next = undefined;
-    return transaction.connection.begin().then(() => {
-      this.#entered = transaction;
-      return transaction.run(body);
-    });
+    return transaction.connection.begin().then(
+      () => {
+        this.#entered = transaction;
+        return transaction.run(body);
+      },
+      (error) => transaction.abandon().then(() => Promise.reject(error)),
+    );
   }
 
   retrying<Result>(attempt: Body<Result>): Promise<Result> {

@@ -61,6 +61,6 @@ async function rollBack(frame: LocalFrame, parent: LocalFrame, savepoint: Savepo
 function reporting(ending: Ending, callback: Hook): Hook {
   return {
     isCallback: true,
-    afterEnd: ({ outcome }) => (outcome === "unknown" ? undefined : callback.afterEnd(ending)),
+    afterEnd: ({ outcome }) => (outcome === "unknown" ? undefined : callback.afterEnd?.(ending)),
   };
 }

@@ -1,3 +1,4 @@
+import { currentContext } from "../context/context.js";
 import { CommitUnknownError, TransactionTimeoutError } from "../errors.js";
 import { backgroundTimer, clearTimeout } from "../support/time.js";
 import { currentCalls } from "./call.js";
@@ -19,6 +20,11 @@ export abstract class Transaction implements Commit {
     timeout: number,
   ) {
     this.#timeout = timeout;
+    const { operation } = currentContext();
+    const running = currentCalls().filter(({ isClosed }) => !isClosed);
+    for (const call of running) if (call.innerHook) this.root.enlist(call.innerHook());
+    // A call that has ended is in no list. If it has lost its key, the work that it left behind must not commit either.
+    if (operation?.confirm) this.root.enlist({ beforeCommit: operation.confirm.bind(operation) });
   }
 
   abstract readonly kind: "local" | "two-phase";
@@ -45,20 +51,21 @@ export abstract class Transaction implements Commit {
 
   async run<Result>(body: () => Promise<Result>): Promise<Result> {
     const { root } = this;
-    for (const call of currentCalls()) if (call.innerHook && !call.isClosed) root.enlist(call.innerHook());
-
-    let timer: NodeJS.Timeout | undefined;
+    let giveUp: (reason: Error) => void;
+    const inTime = <Value>(work: () => Promise<Value>): Promise<Value> =>
+      new Promise((resolve, reject) => {
+        giveUp = reject;
+        work().then(resolve, reject);
+      });
+    const timer = backgroundTimer(this.#timeout, () => giveUp(this.#expire()));
     let result: Result;
     let isCommitting = false;
     try {
-      result = await new Promise<Result>((resolve, reject) => {
-        timer = backgroundTimer(this.#timeout, () => reject(this.#expire()));
-        root.run(body).then(resolve, reject);
-      });
+      result = await inTime(() => root.run(body));
       root.close();
       root.assertMayCommit();
       if (this.prepare) await this.prepare();
-      if (root.hasHooks) await root.runBeforeCommit(this);
+      if (root.hasHooks) await inTime(() => root.runBeforeCommit(this));
       isCommitting = true;
       await this.commit();
     } catch (cause) {
@@ -75,6 +82,12 @@ export abstract class Transaction implements Commit {
     return result;
   }
 
+  /** Ends a transaction whose body will never run. */
+  async abandon(): Promise<void> {
+    await this.rollback();
+    if (this.root.hasHooks) await this.#followUp({ outcome: "rolled-back" });
+  }
+
   #expire(): TransactionTimeoutError {
     const error = new TransactionTimeoutError(
       `The transaction of policy "${this.name}" outlasted its timeout of ${this.#timeout} ms, and was rolled back.`,
@@ -85,6 +98,6 @@ export abstract class Transaction implements Commit {
   }
 
   async #followUp(ending: Ending): Promise<void> {
-    for (const callback of await this.root.runAfterEnd(ending)) await callback.afterEnd(ending);
+    for (const callback of await this.root.runAfterEnd(ending)) await callback.afterEnd?.(ending);
   }
 }

@@ -64,8 +64,9 @@ export interface Resource {
 
 /** The coordinator's decisions. Commit and abort race to write a transaction's, and it never changes. */
 export interface DecisionLog {
-  /** Records the proposal unless there is a decision already, and says whether the decision is to commit. */
+  /** Records the proposal unless there is a decision already. Once that is durable, it says whether it is to commit. */
   decide(proposal: Proposal): Promise<boolean>;
+  /** For showing only: what it gives may not have reached a standby yet. */
   read(ids: readonly string[]): Promise<Decision[]>;
   /** The commits that `site` may not have finished. */
   unconfirmed(policy: string, site: string): Promise<Decision[]>;
@@ -81,6 +82,8 @@ export interface DecisionLog {
 export interface Proposal extends Omit<Label, "timeout"> {
   /** `abort` comes from the owner, which will not go on to commit. `presumed-abort` comes from recovery. */
   readonly verdict: "commit" | "abort" | "presumed-abort";
+  /** Set unless this is the owner's first proposal. */
+  readonly mayBeDecided?: boolean;
   /** The tags of those that must confirm a commit. */
   readonly sites: readonly string[];
 }

@@ -51,20 +51,25 @@ export class Recovery {
   /** Applies each one's decision, after recording an abort for those that have waited too long for one. */
   async finish(waiting: readonly Waiting[], isStartUp = false): Promise<void> {
     const { log, coordinator } = this.#protocol;
-    const verdicts = await verdictsOf(log, waiting);
+    const seen = await verdictsOf(log, waiting);
+    const verdicts = new Map<string, boolean | undefined>();
+    const failures: unknown[] = [];
+    const note = (error: unknown): undefined => void failures.push(error);
     for (const each of waiting) {
+      const { transactionId, site } = each;
       // Only one process opens an embedded database, so at start-up the owner is known to be gone.
-      const isOrphan = isStartUp && (each.site.isExclusive || coordinator.isExclusive);
-      if (verdicts.has(each.transactionId) || (each.age < each.timeout && !isOrphan)) continue;
-      // The abort is recorded first. An owner that is merely slow then loses the race, or has just won it.
-      verdicts.set(each.transactionId, await log.decide({ ...each, verdict: "presumed-abort", sites: [] }));
+      const isOrphan = isStartUp && (site.isExclusive || coordinator.isExclusive);
+      const isDue = seen.has(transactionId) || each.age >= each.timeout || isOrphan;
+      if (!isDue || verdicts.has(transactionId)) continue;
+      // A decision that is there stands, and is made durable. Otherwise an owner that is merely slow loses this race.
+      const proposal = { ...each, verdict: "presumed-abort", sites: [], mayBeDecided: true } as const;
+      verdicts.set(transactionId, await log.decide(proposal).catch(note));
     }
 
     // One at a time, so that recovery leaves the runtime's few connections to live calls.
-    const failures: unknown[] = [];
     for (const each of waiting) {
       const isCommitted = verdicts.get(each.transactionId);
-      if (isCommitted !== undefined) await each.finish(isCommitted).catch((error) => failures.push(error));
+      if (isCommitted !== undefined) await each.finish(isCommitted).catch(note);
     }
     if (failures.length > 0) throw failures[0];
   }

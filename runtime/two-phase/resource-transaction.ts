@@ -114,7 +114,7 @@ export class ResourceTransaction extends Transaction implements DecidedTransacti
     const deadline = performance.now() + DECISION_PATIENCE_MS;
     for (let attempt = 0; ; attempt++) {
       try {
-        return await this.#propose("commit", sites);
+        return await this.#propose("commit", sites, attempt > 0);
       } catch (cause) {
         if (performance.now() > deadline) {
           const { transactionId } = this.label;
@@ -126,8 +126,8 @@ export class ResourceTransaction extends Transaction implements DecidedTransacti
     }
   }
 
-  #propose(verdict: Proposal["verdict"], sites: readonly string[]): Promise<boolean> {
-    return this.protocol.log.decide({ verdict, sites, ...this.label });
+  #propose(verdict: Proposal["verdict"], sites: readonly string[], mayBeDecided = false): Promise<boolean> {
+    return this.protocol.log.decide({ verdict, sites, mayBeDecided, ...this.label });
   }
 
   #end(): void {

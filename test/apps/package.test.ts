@@ -123,10 +123,15 @@ test("without pg and Kysely it checks, bundles and runs on memory(), and says wh
   for (const file of ["main.mjs", "main.cjs", "bundle.cjs"])
     assert.equal(await run(app, "node", file), "ran function\n");
 
+  const webpack = `require(${JSON.stringify(require.resolve("webpack"))})({ entry: "./main.mjs", target: "node", mode: "none" },
+    (error, stats) => console.log(error ?? stats.toJson().errors))`;
+  assert.equal(await run(app, "node", "-e", webpack), "[]\n");
+  await assert.rejects(run(app, "npm", "exec", "--no", "onceward", "status"), /npm install pg/);
+
   await run(app, "npm", "install", `pg@${manifest.devDependencies.pg}`);
   const querying = `import { configure, managedConnection } from "onceward"; import { postgres } from "onceward/postgres";
-    await configure({ store: postgres({ connectionString: process.env.DATABASE_URL }) });
-    managedConnection().getOrPool();`;
+    managedConnection();
+    await configure({ store: postgres({ connectionString: process.env.DATABASE_URL }) });`;
   await assert.rejects(
     run(app, "node", "--input-type=module", "-e", querying),
     /ConfigurationError: .*npm install kysely/,

@@ -60,6 +60,11 @@ const CHAINS: Record<string, (work: Body, startNext: () => void) => Promise<unkn
     new EndlessJobs().runInTransaction(keys++, () => work().then(() => afterCommit(startNext))),
   "from afterCommit in a bare transaction": (work, startNext) =>
     transaction(() => work().then(() => afterCommit(startNext))),
+  "that has a duplicate waiting": (work, startNext) => {
+    const key = keys++;
+    const job = () => new EndlessJobs().runInTransaction(key, () => work().then(() => afterCommit(startNext)));
+    return Promise.all([job(), job()]);
+  },
   "from a timer": (work, startNext) => call(() => work().then(() => void setImmediate(startNext))),
   "from an @Idempotent body": (work, startNext) => call(() => work().then(startNext)),
   'with nesting "new"': (work, startNext) => transaction(() => work().then(startNext), "new"),
@@ -156,5 +161,17 @@ for (const [name, start] of Object.entries(STARTERS)) {
     assert.equal(made, ["body", "callback"]);
   });
 }
+
+test("during close, the callback of a deeply nested call may still make a call", async () => {
+  const closing = gate();
+  let isSent = false;
+  const nest = (depth: number): Promise<unknown> =>
+    transaction(async () => (depth > 0 ? nest(depth - 1) : afterCommit(() => call(async () => (isSent = true)))));
+  const running = call(() => closing.opened.then(() => nest(8)));
+  const closed = runtime.close();
+  closing.open();
+  await Promise.all([running, closed]);
+  assert.ok(isSent);
+});
 
 test.run();

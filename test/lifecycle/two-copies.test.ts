@@ -24,6 +24,7 @@ test.before(async () => {
   await query(url, "create table entries (name text)");
   runtime = await host.configure({
     store: host.postgres({ connectionString: url }),
+    transactions: { savepoint: { nesting: "savepoint" } },
     http: { caller: "shared", maxBodyBytes: 1024 },
   });
 });
@@ -57,6 +58,14 @@ test("the bundles hold separate copies", () => {
 test("a method of one copy runs on the runtime of the other", async () => {
   assert.is(await orders.once("key", giving("first")), "first");
   assert.is(await orders.once("key", mustNotRun), "first");
+});
+
+test("a savepoint of one copy nests in a transaction of the other", async () => {
+  await runtime.transaction("default", async () => {
+    await rejection(orders.inSavepoint(() => writeThroughBoth().then(mustNotRun)));
+    assert.is(await orders.inSavepoint(writeThroughBoth), "written");
+  });
+  assert.is((await names()).length, 4);
 });
 
 test("a tenant that is set through either copy holds in the other", async () => {

@@ -52,7 +52,7 @@ class AutonomousLedger {
   }
 
   @JdbcTransaction({ policy: "other" })
-  @Idempotent({ key: "#key", codec: "json" })
+  @Idempotent({ key: "#key", codec: "json", completion: "autonomous" })
   async onOther(key: string): Promise<string> {
     await managedClient("other").get().query("insert into entries (name) values ($1)", [key]);
     return (await ledger.records()).join();
@@ -178,7 +178,7 @@ test("retries rerun a call that used the transaction, and replay one that did no
   assert.equal([runs, await ledger.names()], [{ outer: 2, mail: 1 }, ["row"]]);
 });
 
-test("a method whose transaction is on another database is autonomous by default", async () => {
+test("a method whose transaction is on another database may be autonomous", async () => {
   assert.is(await service.onOther("a"), "running");
   assert.equal(await ledger.records(), ["completed"]);
 });

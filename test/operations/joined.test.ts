@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import {
   CommitUnknownError,
   currentOperation,
@@ -323,13 +324,14 @@ test("the shortest lease bounds the transaction's idle time", async () => {
   assert.is(await ledger.transaction(limit), "0");
 });
 
-test("a body that idles past its lease is told, and commits nothing", async () => {
-  const idle = async () => {
+test("a body that stalls past its lease is told, and commits nothing", async () => {
+  const stall = async () => {
     const { signal } = currentOperation();
     await write("a");
-    await eventually(() => signal.aborted);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+    await once(signal, "abort");
   };
-  await rejection(ledger.transaction(() => execute("a", { lease: "PT0.3S" }, idle)));
+  await rejection(ledger.transaction(() => execute("a", { lease: "PT0.3S" }, stall)));
   assert.equal([await ledger.names(), await ledger.records()], [[], []]);
 });
 

@@ -1,10 +1,14 @@
 import { readFileSync } from "node:fs";
 import type { Plugin } from "esbuild";
+import { memory } from "onceward/memory";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { minifiedBundle } from "../harness/bundle.js";
 import { freshDatabase } from "../harness/database.js";
+import { rejection } from "../harness/expect.js";
 import { Worker } from "../harness/worker.js";
+import { Calls, mustNotRun } from "../records/calls.js";
+import { withRuntime } from "../stores/stores.js";
 
 const ENTRY = require.resolve("../lifecycle/bundled/payouts.js");
 const CLASSES = ["Declined", "Blocked", "Stolen"];
@@ -41,6 +45,18 @@ test("a final error replays as its class in the same minified build", async () =
 test("and in a build that was minified to other names", async () => {
   const builds = [await minifiedBundle(ENTRY), await minifiedBundle(ENTRY, { plugins: [editedElsewhere] })] as const;
   assert.equal(await replayAcross(...builds), { classes: CLASSES, isRenamed: true });
+});
+
+test("a class with a name in its source is found wherever it stands in the list", async () => {
+  const minified = (name: string) => new Function(`return class t extends Error { name = "${name}" }`)();
+  const [Declined, Closed, Added] = ["Declined", "Closed", "Added"].map(minified);
+  const store = memory();
+  const pay = (finalErrors, body) =>
+    withRuntime({ store, deduplication: { default: { finalErrors } } }, () =>
+      rejection(new Calls(body).deduplicated("key")),
+    );
+  await pay([Declined, Closed], () => Promise.reject(new Declined()));
+  assert.instance(await pay([Added, Closed, Declined], mustNotRun), Declined);
 });
 
 test.run();

@@ -24,6 +24,7 @@ function loggingDatabase(): Database {
     close: async () => {},
     assertSpareConnection() {},
     isConflict: (error) => error instanceof Conflict,
+    isTransient: (error) => error instanceof Conflict,
     connectionFor() {
       const records = new Map();
       return {
@@ -36,6 +37,7 @@ function loggingDatabase(): Database {
         commit: () => step("commit")().then(() => records.forEach((record, id) => void committed.set(id, record))),
         rollback: step("rollback"),
         interrupt() {},
+        confirm: () => undefined,
         whenLost() {},
       };
     },

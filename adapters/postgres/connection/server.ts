@@ -1,27 +1,34 @@
-import type { Pool } from "pg";
+import type { Pool, PoolClient } from "pg";
 import { NotConfiguredError, StoreUnavailableError } from "../../../runtime/errors.js";
+import { hadNoEffect, withoutEffect } from "../../../runtime/records/without-effect.js";
+import { ignore } from "../../../runtime/support/deferred.js";
 import { messageOf } from "../../../runtime/support/warn.js";
 import type { Isolation } from "../../../runtime/transactions/driver.js";
-import { isConflict, isRefusal, sqlState } from "../sql/sql-state.js";
+import { isConflict, isRefusal, READ_ONLY, sqlState } from "../sql/sql-state.js";
 import { BEGIN_READ_COMMITTED, COMMIT, type Reply, ROLLBACK, type Statement } from "../sql/statements.js";
+import { LOCK_WAIT_MS, untilUnlocked } from "./locks.js";
 import { UNKNOWN_STATEMENT } from "./round-trip.js";
-import { type Cancel, Session, type SessionTools, SlowReplyError } from "./session.js";
+import { assertNotOverloaded, type Cancel, Session, type SessionTools, SlowReplyError } from "./session.js";
 import { StatementNames } from "./statement-names.js";
 
 const MAX_ATTEMPTS = 3;
-/** A connection that gives this may be to a primary that has been demoted. */
-const READ_ONLY_SERVER = "25006";
 
 const PROBE: Statement = {
   text: `select concat_ws(' ', extract(epoch from pg_postmaster_start_time()), current_database()),
            row(current_user, current_setting('search_path')), current_setting('default_transaction_isolation'),
-           current_setting('role'), pg_backend_pid()`,
+           current_setting('role'), pg_backend_pid(), current_setting('synchronous_commit')`,
 };
+
+/** A server on a system that cannot watch a socket for its closing refuses this. */
+const TRY_WATCHING_CLIENT: Statement = { text: "select set_config('client_connection_check_interval', '1000', true)" };
+
+type LockWait = "briefly" | "never";
 
 export interface Pools {
   readonly application: Pool;
-  /** For claims and heartbeats, which must get through when every application connection is in a transaction. */
+  /** For claims and results, which must get through when every application connection is in a transaction. */
   readonly own: Pool;
+  readonly heartbeats: Pool;
   readonly cancel: Cancel;
   close(): Promise<void>;
 }
@@ -40,6 +47,12 @@ export abstract class Server {
   defaultIsolation: Isolation = "read committed";
   profile = "";
   ownerRole: RoleSwitch = roleSwitch("none");
+  /** Whether `synchronous_commit` is off. */
+  commitsLazily = false;
+  /** Whether the server can notice, in the middle of a statement, that its client has gone. */
+  watchesClients = false;
+  /** The runtime's connections on which its wait for locks has been set for good. */
+  readonly #limited = new WeakSet<PoolClient>();
   #pools: (Pools & SessionTools) | undefined;
 
   protected abstract openPools(): Promise<Pools>;
@@ -51,24 +64,31 @@ export abstract class Server {
     return this.#open.application;
   }
 
-  /** Whether a frequent statement is planned once for each connection, and not each time. */
-  get keepsStatements(): boolean {
+  /** Whether a connection keeps its settings and its named statements, as it would not behind a pooler. */
+  get isDirect(): boolean {
     return this.#pools?.names.isEnabled === true;
+  }
+
+  assertNotOverloaded(): void {
+    assertNotOverloaded(this.pool);
   }
 
   async connect(): Promise<void> {
     if (this.#pools) return;
     const names = new StatementNames();
     this.#pools = { ...(await this.openPools()), names };
-    const { session, replies } = await this.#start(this.#open.own, [PROBE], true);
+    const { session, replies } = await this.#start(this.#open.own, () => [PROBE]);
+    const watching = this.isSingleSession ? undefined : await session.sendPromptly([TRY_WATCHING_CLIENT]).catch(ignore);
     session.release();
-    const [identity, profile, isolation, role, serverPid] = replies[0]?.rows[0] ?? [];
+    const [identity, profile, isolation, role, serverPid, synchronousCommit] = replies[0]?.rows[0] ?? [];
     // A pooler greets its clients with a process id of its own making.
     names.isEnabled = Number(serverPid) === Reflect.get(session.client, "processID");
     this.identity = String(identity);
     this.defaultIsolation = isolation === "read uncommitted" ? "read committed" : (isolation as Isolation);
     this.profile = String(profile);
     this.ownerRole = roleSwitch(String(role));
+    this.commitsLazily = synchronousCommit === "off";
+    this.watchesClients = watching !== undefined;
   }
 
   async close(): Promise<void> {
@@ -85,17 +105,42 @@ export abstract class Server {
 
   /** Takes one of the application's connections, and sends it statements that are safe to repeat on another. */
   begin(statements: readonly Statement[]): Promise<{ session: Session; replies: Reply[] }> {
-    return this.#start(this.pool, statements, false);
+    return this.#start(this.pool, () => statements, { isBeginning: true });
   }
 
   /** Runs a statement that is safe to repeat, on one of the runtime's own connections. */
-  async execute(statement: Statement): Promise<Reply> {
+  execute(statement: Statement): Promise<Reply> {
+    return untilUnlocked(() => this.executeOnce(statement, "briefly"));
+  }
+
+  /** As `execute`, but fails if it meets a lock for longer than it `waits`. */
+  executeOnce(statement: Statement, waits: LockWait): Promise<Reply> {
+    return this.#execute(this.#open.own, statement, waits);
+  }
+
+  /** As `executeOnce`, on a connection that nothing else uses. If that cannot be opened, the others may still serve. */
+  async executeHeartbeat(statement: Statement): Promise<Reply> {
+    const { heartbeats, own } = this.#open;
+    return await this.#execute(heartbeats, statement, "briefly").catch((error) => {
+      if (heartbeats.totalCount > 0 || own.totalCount === 0 || !hadNoEffect(error)) throw error;
+      return this.#execute(own, statement, "briefly");
+    });
+  }
+
+  async #execute(pool: Pool, statement: Statement, waits: LockWait): Promise<Reply> {
+    const isForGood = waits === "briefly" && this.isDirect;
+    const isLimitable = !statement.isStandalone && !this.isSingleSession;
     // The runtime's statements count on seeing what was committed while they ran.
     const isBare = this.defaultIsolation === "read committed" || statement.isStandalone;
-    const statements = isBare ? [statement] : [BEGIN_READ_COMMITTED, statement, COMMIT];
-    const { session, replies } = await this.#start(this.#open.own, statements, true);
+    const { session, replies, isRepeat } = await this.#start(pool, ({ client }) => {
+      const needsLimit = isLimitable && !(isForGood && this.isDirect && this.#limited.has(client));
+      const statements = needsLimit ? [lockLimit(waits, isForGood), statement] : [statement];
+      return isBare ? statements : [BEGIN_READ_COMMITTED, ...statements, COMMIT];
+    });
+    if (isLimitable && isForGood) this.#limited.add(session.client);
     session.release();
-    return replies[isBare ? 0 : 1] as Reply;
+    const reply = replies.at(isBare ? -1 : -2) as Reply;
+    return isRepeat ? { ...reply, isRepeat } : reply;
   }
 
   get #open(): Pools & SessionTools {
@@ -107,26 +152,42 @@ export abstract class Server {
   /** A pooled connection may have died unnoticed, so the statements get another. */
   async #start(
     pool: Pool,
-    statements: readonly Statement[],
-    retriesConflicts: boolean,
-  ): Promise<{ session: Session; replies: Reply[] }> {
+    statementsFor: (session: Session) => readonly Statement[],
+    { isBeginning } = { isBeginning: false },
+  ): Promise<{ session: Session; replies: Reply[]; isRepeat: boolean }> {
     this.assertSpareConnection();
+    let isRepeat = false;
     for (let attempt = 1; ; attempt++) {
-      const session = await Session.checkOut(pool, this.#open);
+      let session: Session | undefined;
       try {
-        return { session, replies: await session.sendPromptly(statements) };
+        session = await Session.checkOut(pool, this.#open);
+        return { session, replies: await session.sendPromptly(statementsFor(session), !isBeginning), isRepeat };
       } catch (cause) {
-        const isSound = isRefusal(cause) && sqlState(cause) !== READ_ONLY_SERVER;
-        if (isSound) await session.sendPromptly([ROLLBACK]).catch((error) => session.discard(error));
-        else session.discard(cause as Error);
-        session.release();
-        const isPassing = sqlState(cause) === UNKNOWN_STATEMENT || (retriesConflicts && isConflict(cause));
-        const isWorthRetrying = isSound ? isPassing : !(cause instanceof SlowReplyError);
-        if (isWorthRetrying && attempt < MAX_ATTEMPTS) continue;
-        throw new StoreUnavailableError(`A statement to the database failed: ${messageOf(cause)}.`, { cause });
+        const failure = session
+          ? new StoreUnavailableError(`A statement to the database failed: ${messageOf(cause)}.`, { cause })
+          : (cause as Error);
+        isRepeat ||= session !== undefined && !isRefusal(cause);
+        const isWorthRetrying = session !== undefined && (await recover(session, cause as Error, isBeginning));
+        if (!isWorthRetrying || attempt === MAX_ATTEMPTS) throw isRepeat ? failure : withoutEffect(failure);
       }
     }
   }
+}
+
+/** Gives back a session whose statements failed, and says whether they may fare better on another. */
+async function recover(session: Session, cause: Error, isBeginning: boolean): Promise<boolean> {
+  // A read-only server may be a primary that has been demoted.
+  if (!isRefusal(cause) || sqlState(cause) === READ_ONLY) {
+    session.discard(cause);
+    return !(cause instanceof SlowReplyError);
+  }
+  await session.sendPromptly([ROLLBACK]).catch((error) => session.discard(error));
+  session.release();
+  return sqlState(cause) === UNKNOWN_STATEMENT || (!isBeginning && isConflict(cause));
+}
+
+function lockLimit(waits: LockWait, isForGood: boolean): Statement {
+  return { text: `select set_config('lock_timeout', '${waits === "never" ? 1 : LOCK_WAIT_MS}', ${!isForGood})` };
 }
 
 function roleSwitch(role: string): RoleSwitch {

@@ -82,6 +82,7 @@ export class EmbeddedDatabase extends PostgresDatabase {
       this.#isSessionLent = isLent;
       return {
         own,
+        heartbeats: own,
         application,
         cancel: ignore,
         async close() {

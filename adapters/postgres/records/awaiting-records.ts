@@ -1,10 +1,10 @@
 import type { Content } from "../../../runtime/codecs/content.js";
 import type { Attempt, PendingDecision, TwoPhaseRecords } from "../../../runtime/records/store.js";
 import { lastingId } from "../connection/lasting-id.js";
+import { RowQueue, type Send } from "../connection/row-queue.js";
 import type { Server } from "../connection/server.js";
 import { bytesArray, textArray } from "../sql/arrays.js";
-import { batched } from "../sql/batched.js";
-import { ids, owners, ownersIn } from "./columns.js";
+import { idOf, ids, owners, ownersIn } from "./columns.js";
 
 interface Awaiting extends Attempt {
   readonly payload: Content | null;
@@ -16,16 +16,18 @@ export class AwaitingRecords implements TwoPhaseRecords {
   readonly isExclusive: boolean;
   readonly #server: Server;
   readonly #schema: string;
-  readonly #results = batched({
-    lanes: 1,
-    run: (results: Awaiting[]) => this.#storeAll(results),
-    bytes: ({ payload }) => payload?.length ?? 0,
-  });
+  readonly #results: RowQueue<Awaiting, boolean>;
 
   constructor(server: Server, quotedSchema: string) {
     this.isExclusive = server.isSingleSession;
     this.#server = server;
     this.#schema = quotedSchema;
+    this.#results = new RowQueue<Awaiting, boolean>(server, {
+      lanes: 1,
+      id: idOf,
+      bytes: ({ payload }) => payload?.length ?? 0,
+      run: (results, send) => this.#storeAll(results, send),
+    });
   }
 
   lastingId(): Promise<string> {
@@ -52,8 +54,8 @@ export class AwaitingRecords implements TwoPhaseRecords {
     });
   }
 
-  async #storeAll(results: Awaiting[]): Promise<boolean[]> {
-    const reply = await this.#server.execute({
+  async #storeAll(results: Awaiting[], send: Send): Promise<boolean[]> {
+    const reply = await send({
       text: `select ${this.#schema}.stake($1, $2, $3, $4)`,
       values: [
         ids(results),

@@ -1,3 +1,5 @@
+import { IS_DURABLE, tryKeyLock } from "../sql/fragments.js";
+
 /** As `claim` takes them. */
 const PARAMETERS = Object.entries({
   id: "uuid",
@@ -12,9 +14,10 @@ const PARAMETERS = Object.entries({
 });
 
 /**
- * Claims keys that are likely to be new. It reads nothing first and takes nothing over, so where it inserts fewer rows
- * than it was given, `claim` must follow. It needs no order, since it locks no row that another statement can see, and
- * no function, since its plan is the same for a table of any size. The benchmark loses over 5% without it.
+ * Claims keys that are likely to be new, and gives the owners of those that were: a command tag may count a skipped
+ * row. It reads nothing first and takes nothing over, so `claim` must follow for the rest. It needs no order, since it
+ * locks no row that another statement can see, and no function, since its plan is the same for a table of any size.
+ * The benchmark loses over 5% without it.
  */
 export function claimNew(schema: string, shape: "lone" | "arrays"): string {
   const values = PARAMETERS.map(([name, type], index) =>
@@ -26,7 +29,7 @@ export function claimNew(schema: string, shape: "lone" | "arrays"): string {
       case when namespace is null then moment + (lease + ttl) * interval '1 ms' else 'infinity' end,
       'running', scope, namespace, tenant, key
     from (select statement_timestamp() as moment, ${values.join(", ")}) wanted
-    where (select current_setting('synchronous_commit') <> 'off' or set_config('synchronous_commit', 'on', true) = 'on')
-      and pg_try_advisory_xact_lock(uuid_hash_extended(id, hashtext('${schema}')))
-    on conflict (id) do nothing`;
+    where ${IS_DURABLE} and ${tryKeyLock(schema, "id")}
+    on conflict (id) do nothing
+    returning owner`;
 }

@@ -7,7 +7,9 @@ import type { Reply } from "../sql/statements.js";
 
 /** The parameters that several statements share, and the rows that they give. */
 
-export const ids = (attempts: readonly Attempt[]): Buffer => uuidArray(attempts, ({ request }) => request.identity.id);
+export const idOf = ({ request }: Attempt): string => request.identity.id;
+
+export const ids = (attempts: readonly Attempt[]): Buffer => uuidArray(attempts, idOf);
 
 export const owners = (attempts: readonly Attempt[]): Buffer => uuidArray(attempts, ({ owner }) => owner);
 

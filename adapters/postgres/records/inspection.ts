@@ -7,6 +7,7 @@ import type {
   UnknownFilter,
 } from "../../../runtime/records/store.js";
 import type { Server } from "../connection/server.js";
+import { IS_DURABLE } from "../sql/fragments.js";
 import type { Statement } from "../sql/statements.js";
 import { bytes, numeral, readPayload } from "./columns.js";
 
@@ -73,10 +74,16 @@ export class PostgresInspection implements Inspection {
   }
 
   async reconcile(id: string, owner: string, { state, payload }: Settlement, ttl: number | null): Promise<boolean> {
-    const { rows } = await this.#server.execute({
+    const { rows, isRepeat } = await this.#server.execute({
       text: `select ${this.#schema}.reconcile($1, $2, $3, $4, $5, $6)`,
       values: [id, owner, randomUUID(), state, numeral(ttl), bytes(payload)],
     });
+    // The first commit may not have reached a synchronous standby, and a repeat only reads. A write waits until it has.
+    if (isRepeat)
+      await this.#server.execute({
+        text: `update ${this.#table} set owner = owner where id = $1 and ${IS_DURABLE}`,
+        values: [id],
+      });
     return rows[0]?.[0] === "t";
   }
 

@@ -1,9 +1,10 @@
 import type { Attempt, Settlement } from "../../../runtime/records/store.js";
 import { retentionOf } from "../../../runtime/records/store-rules.js";
 import { bytesArray, numberArray, plainArray } from "../sql/arrays.js";
+import { tryKeyLock } from "../sql/fragments.js";
 import type { Statement } from "../sql/statements.js";
 import { claimNew } from "./claim-new.js";
-import { bytes, ids, leases, newLeases, numeral, owners } from "./columns.js";
+import { bytes, ids, newLeases, numeral, owners } from "./columns.js";
 
 export interface Completion extends Attempt {
   readonly settlement: Settlement;
@@ -19,8 +20,8 @@ export class RecordStatements {
   readonly #claimNewLone: Caller;
   readonly #complete: Caller;
   readonly #completeLone: Caller;
-  readonly #renew: Caller;
   readonly #release: Caller;
+  readonly #schema: string;
 
   constructor(quotedSchema: string) {
     const caller = (select: string, call: string): Caller => frequent(`${select} ${quotedSchema}.${call}`);
@@ -30,7 +31,7 @@ export class RecordStatements {
     this.#claimNewLone = frequent(claimNew(quotedSchema, "lone"));
     this.#complete = caller("select", "complete($1::uuid[], $2, $3, $4, $5)");
     this.#completeLone = caller("select", "complete($1::uuid, $2, $3, $4, $5)");
-    this.#renew = caller("select", "renew($1, $2, $3)");
+    this.#schema = quotedSchema;
     this.#release = caller("select", "release($1, $2)");
   }
 
@@ -57,12 +58,21 @@ export class RecordStatements {
     return this.#completeLone(request.identity.id, owner, settlement.state, ttl, bytes(settlement.payload));
   }
 
-  renew(attempts: readonly Attempt[]): Statement {
-    return this.#renew(ids(attempts), owners(attempts), leases(attempts));
-  }
-
   release(attempts: readonly Attempt[]): Statement {
     return this.#release(ids(attempts), owners(attempts));
+  }
+
+  /**
+   * Reand gives the ids whose advisory lock is taken. A claim that is still on its way to a standby has that
+   * lock, and a row that nobody can see yet.
+   */
+  withdraw(attempts: readonly Attempt[]): Statement {
+    const busy = `array(select id from unnest($1::uuid[]) id where not ${tryKeyLock(this.#schema, "id")})`;
+    return { text: `select ${busy}, ${this.#schema}.release($1, $2)`, values: [ids(attempts), owners(attempts)] };
+  }
+
+  purge(limit: number): Statement {
+    return { text: `select ${this.#schema}.purge($1)`, values: [String(limit)] };
   }
 }
 

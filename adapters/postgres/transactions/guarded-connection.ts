@@ -114,7 +114,21 @@ export abstract class GuardedConnection {
   }
 
   protected enqueue<Result>(task: (session: Session) => Promise<Result>): Promise<Result> {
-    const result = this.#tail ? this.#tail.then(() => this.#perform(task)) : this.#perform(task);
+    return this.#keepQueued(this.#tail ? this.#tail.then(() => this.#perform(task)) : this.#perform(task));
+  }
+
+  /** Whether the transaction is open, with no statement running or queued. */
+  protected get isIdle(): boolean {
+    return !this.#tail && !this.#isRollingBack && !this.#isEnded;
+  }
+
+  /** A round trip with no statement. It restarts the server's idle time, even in a transaction that has failed. */
+  protected ping(): Promise<Reply[]> {
+    const send = (): Promise<Reply[]> => this.session?.send([]) ?? Promise.resolve([]);
+    return this.#keepQueued(this.#tail ? this.#tail.then(send) : send());
+  }
+
+  #keepQueued<Result>(result: Promise<Result>): Promise<Result> {
     const forget = (): void => {
       if (this.#tail === tail) this.#tail = undefined;
     };

@@ -6,6 +6,7 @@ import type { Transaction } from "../../../runtime/transactions/transaction.js";
 import type { Branch, BranchOptions, Resource } from "../../../runtime/two-phase/driver.js";
 import type { Server } from "../connection/server.js";
 import type { Session } from "../connection/session.js";
+import { IS_DURABLE } from "../sql/fragments.js";
 import { isRefusal, LOCK_NOT_AVAILABLE, sqlState } from "../sql/sql-state.js";
 import { BEGIN_READ_COMMITTED, type Reply, type Statement } from "../sql/statements.js";
 import { GuardedConnection } from "../transactions/guarded-connection.js";
@@ -41,11 +42,14 @@ export class PostgresBranch extends GuardedConnection implements Branch {
   }
 
   async prepare(): Promise<void> {
-    const prepare = { text: `prepare transaction '${this.#options.name}'` };
+    const prepare = { text: `prepare transaction '${this.#options.name}'`, commits: true } as const;
     // Only the role that prepared can finish. Deferred triggers run first, under whichever role the body had set.
-    const statements = this.isUsed
-      ? [{ text: "set constraints all immediate" }, this.server.ownerRole.assume, prepare]
-      : [prepare];
+    const statements: Statement[] = this.isUsed
+      ? [{ text: "set constraints all immediate" }, this.server.ownerRole.assume]
+      : [];
+    // PREPARE always flushes, but waits for a standby only if commits do.
+    if (this.server.commitsLazily) statements.push({ text: `select ${IS_DURABLE}` });
+    statements.push(prepare);
     const replies = await this.enqueue(async (session) => {
       if (this.failure) throw this.failure;
       this.#mayBePrepared = true;

@@ -1,7 +1,9 @@
+import { StoreUnavailableError } from "../../../runtime/errors.js";
 import type { Decision, DecisionLog, Proposal } from "../../../runtime/two-phase/driver.js";
+import { RowQueue, type Send } from "../connection/row-queue.js";
 import type { Server } from "../connection/server.js";
 import { plainArray, textArray } from "../sql/arrays.js";
-import { batched } from "../sql/batched.js";
+import { IS_DURABLE } from "../sql/fragments.js";
 
 const UPKEEP_BATCH = 2000;
 
@@ -9,11 +11,16 @@ const UPKEEP_BATCH = 2000;
 export class DecisionTable implements DecisionLog {
   readonly #server: Server;
   readonly #schema: string;
-  readonly #proposals = batched<Proposal, boolean>({ lanes: 2, run: (proposals) => this.#decide(proposals) });
+  readonly #proposals: RowQueue<Proposal, boolean>;
 
   constructor(server: Server, quotedSchema: string) {
     this.#server = server;
     this.#schema = quotedSchema;
+    this.#proposals = new RowQueue<Proposal, boolean>(server, {
+      lanes: 2,
+      id: ({ transactionId }) => transactionId,
+      run: (proposals, send) => this.#decide(proposals, send),
+    });
   }
 
   decide(proposal: Proposal): Promise<boolean> {
@@ -47,8 +54,8 @@ export class DecisionTable implements DecisionLog {
     return rows[0]?.[0] === "t";
   }
 
-  async #decide(proposals: Proposal[]): Promise<boolean[]> {
-    const { rows } = await this.#server.execute({
+  async #decide(proposals: Proposal[], send: Send): Promise<(boolean | Promise<boolean>)[]> {
+    const { rows, isRepeat } = await send({
       text: `select ${this.#schema}.decide($1, $2, $3, $4, $5)`,
       values: [
         plainArray(proposals, (proposal) => proposal.transactionId),
@@ -60,7 +67,22 @@ export class DecisionTable implements DecisionLog {
       isFrequent: true,
     });
     const committed = new Set(rows.map(([id]) => id));
-    return proposals.map(({ transactionId }) => committed.has(transactionId));
+    return proposals.map(({ transactionId, mayBeDecided }) =>
+      isRepeat || mayBeDecided ? this.#rewrite(transactionId) : committed.has(transactionId),
+    );
+  }
+
+  /**
+   * A decision whose commit went unheard can be seen before it has reached a synchronous standby, and a failover would
+   * then reverse it. A read never waits for the standby, but a write does.
+   */
+  async #rewrite(transactionId: string): Promise<boolean> {
+    const { rows } = await this.#server.execute({
+      text: `update ${this.#schema}.decisions set verdict = verdict where id = $1 and ${IS_DURABLE} returning verdict`,
+      values: [transactionId],
+    });
+    if (rows.length === 0) throw new StoreUnavailableError(`The decision on ${transactionId} was lost in a failover.`);
+    return rows[0]?.[0] === "commit";
   }
 
   async #select(condition: string, values: (string | Buffer)[]): Promise<Decision[]> {

@@ -9,7 +9,7 @@ const MAX_BUSY_RETRIES = 15;
 
 /** The name is the runtime's own, or has passed `parsePreparedName`, so it needs no escaping. */
 export function finishing(name: string, isCommitted: boolean): Statement {
-  return { text: `${isCommitted ? "commit" : "rollback"} prepared '${name}'`, isStandalone: true };
+  return { text: `${isCommitted ? "commit" : "rollback"} prepared '${name}'`, isStandalone: true, commits: true };
 }
 
 export async function finishPrepared(server: Server, name: string, isCommitted: boolean): Promise<void> {
