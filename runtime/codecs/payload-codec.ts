@@ -13,6 +13,7 @@ export interface PayloadCodec<T> {
 
 /** A codec as the runtime calls it: `decode` may get bytes that other duplicates share. */
 export interface Codec {
-  encode(value: unknown): Uint8Array | string;
+  /** It may throw as soon as the output is sure to pass `maxBytes`. */
+  encode(value: unknown, maxBytes: number): Uint8Array | string;
   decode(content: Content): unknown;
 }

@@ -4,10 +4,11 @@ import type { Content } from "./content.js";
 import { jsonCodec } from "./json.js";
 import type { Codec } from "./payload-codec.js";
 import { extendsBuiltIn, isPlainData } from "./prototypes.js";
-import { MAX_DEPTH, UnsupportedValue } from "./unsupported-value.js";
+import { unsupported, Walk } from "./walk.js";
 
 /** Starts the tagged form. No JSON text does, so "json" can never misread it. */
 const TAGGED = "!";
+const UNDEFINED = ["undefined"];
 
 const VIEWS: Readonly<Record<string, new (buffer: ArrayBuffer) => ArrayBufferView>> = {
   DataView,
@@ -31,7 +32,7 @@ type Tagged = string | number | boolean | null | Tagged[] | { [field: string]: T
  * what "json" wrote, so a method can move from that codec to this one.
  */
 export const structuredCodec: Codec = {
-  encode: (value: unknown): string => TAGGED + JSON.stringify(toTagged(value, 0)),
+  encode: (value: unknown, maxBytes: number): string => TAGGED + JSON.stringify(toTagged(value, new Walk(maxBytes), 0)),
 
   decode(content: Content): unknown {
     const text = content.toString();
@@ -39,55 +40,60 @@ export const structuredCodec: Codec = {
   },
 };
 
-function toTagged(value: unknown, depth: number): Tagged {
+function toTagged(value: unknown, walk: Walk, depth: number): Tagged {
+  walk.count(typeof value === "string" ? value.length + 2 : 1);
   if (typeof value === "string" || typeof value === "boolean" || value === null) return value;
   if (typeof value === "number") {
-    if (Object.is(value, -0)) return ["number", "-0"];
-    return Number.isFinite(value) ? value : ["number", String(value)];
+    if (Object.is(value, -0)) return ["number", toTagged("-0", walk, depth)];
+    return Number.isFinite(value) ? value : ["number", toTagged(String(value), walk, depth)];
   }
-  if (typeof value === "bigint") return ["bigint", String(value)];
-  if (value === undefined) return ["undefined"];
-  if (typeof value !== "object") throw UnsupportedValue.of(value);
-  if (depth === MAX_DEPTH) throw UnsupportedValue.tooDeep();
+  if (typeof value === "bigint") return ["bigint", toTagged(String(value), walk, depth)];
+  if (value === undefined) return UNDEFINED;
+  if (typeof value !== "object") throw unsupported().of(value);
+  walk.enter(value, depth);
 
-  if (Array.isArray(value) && !extendsBuiltIn(value)) return tagItems("Array", value, depth);
-  if (isPlainData(value)) return tagFields(value as Record<string, unknown>, depth);
-  const tagged = tagBytes(value) ?? tagBuiltIn(value, depth);
-  if (!tagged) throw UnsupportedValue.of(value);
+  if (Array.isArray(value) && !extendsBuiltIn(value)) return tagItems("Array", value, walk, depth);
+  if (isPlainData(value)) return tagFields(value as Record<string, unknown>, walk, depth);
+  const tagged = tagBytes(value, walk) ?? tagBuiltIn(value, walk, depth);
+  if (!tagged) throw unsupported().of(value);
   return tagged;
 }
 
-function tagBuiltIn(value: object, depth: number): Tagged | undefined {
+function tagBuiltIn(value: object, walk: Walk, depth: number): Tagged | undefined {
   if (extendsBuiltIn(value) || Object.keys(value).length > 0) return undefined;
-  if (types.isDate(value)) return ["Date", toTagged(value.getTime(), depth)];
-  if (types.isSet(value)) return tagItems("Set", value, depth);
-  return types.isMap(value) ? tagItems("Map", value, depth) : undefined;
+  if (types.isDate(value)) return ["Date", toTagged(value.getTime(), walk, depth)];
+  if (types.isSet(value)) return tagItems("Set", value, walk, depth);
+  return types.isMap(value) ? tagItems("Map", value, walk, depth) : undefined;
 }
 
-function tagBytes(value: object): Tagged | undefined {
+function tagBytes(value: object, walk: Walk): Tagged | undefined {
   const bytes = bytesOf(value);
   if (!bytes || !(bytes.kind in VIEWS || bytes.kind === "ArrayBuffer")) return undefined;
-  return [Buffer.isBuffer(value) ? "Buffer" : bytes.kind, bytes.content.toString("base64")];
+  return [Buffer.isBuffer(value) ? "Buffer" : bytes.kind, toTagged(bytes.content.toString("base64"), walk, 0)];
 }
 
-function tagItems(tag: string, items: Iterable<unknown>, depth: number): Tagged {
+function tagItems(tag: string, items: Iterable<unknown>, walk: Walk, depth: number): Tagged {
+  walk.count(tag.length + 3);
   const tagged: Tagged = [tag];
   try {
-    for (const item of items) tagged.push(toTagged(item, depth + 1));
+    for (const item of items) tagged.push(toTagged(item, walk, depth + 1));
   } catch (thrown) {
-    throw UnsupportedValue.under(tagged.length - 1, thrown);
+    throw unsupported().under(tagged.length - 1, thrown);
   }
   return tagged;
 }
 
-function tagFields(value: Record<string, unknown>, depth: number): Tagged {
+function tagFields(value: Record<string, unknown>, walk: Walk, depth: number): Tagged {
   // A spread keeps an own "__proto__" as a field, where an assignment to a new object would not.
   const fields = { ...value };
   let name: string | undefined;
   try {
-    for (name in fields) fields[name] = toTagged(fields[name], depth + 1);
+    for (name in fields) {
+      walk.count(name.length + 4);
+      fields[name] = toTagged(fields[name], walk, depth + 1);
+    }
   } catch (thrown) {
-    throw UnsupportedValue.under(name, thrown);
+    throw unsupported().under(name, thrown);
   }
   return fields as Tagged;
 }

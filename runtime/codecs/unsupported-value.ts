@@ -1,6 +1,3 @@
-/** Bounds recursion, and so also ends a cycle. */
-export const MAX_DEPTH = 500;
-
 const MAX_SHOWN_STEPS = 8;
 
 /** A value that cannot be encoded or hashed. The path to it is gathered as the walk unwinds, so success costs nothing. */
@@ -21,10 +18,6 @@ export class UnsupportedValue extends TypeError {
     }
     const name = value?.constructor?.name || Object.prototype.toString.call(value).slice(8, -1);
     return new UnsupportedValue(`is an instance of ${name}`);
-  }
-
-  static tooDeep(): UnsupportedValue {
-    return new UnsupportedValue(`is circular, or nested more than ${MAX_DEPTH} deep`);
   }
 
   /** Adds the property or index under which `thrown` arose. */

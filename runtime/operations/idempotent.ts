@@ -45,7 +45,9 @@ export function idempotentRules(records: Records, codec: Codec | undefined): Rul
     guarantee: "at-least-once",
     classify: (ended) => ("value" in ended ? "result" : "error"),
     encode: ({ identity }, ended) =>
-      codec && "value" in ended ? records.payloads.packOrDrop(identity, () => codec.encode(ended.value)) : VOID_PAYLOAD,
+      codec && "value" in ended
+        ? records.payloads.packOrDrop(identity, (maxBytes) => codec.encode(ended.value, maxBytes))
+        : VOID_PAYLOAD,
     replay: (request, record) => records.replay(request, record, codec?.decode),
   };
 }
