@@ -1,5 +1,5 @@
 import { performance } from "node:perf_hooks";
-import { canonicalForm } from "../codecs/canonical-form.js";
+import { argumentsWalk, canonicalForm } from "../codecs/canonical-form.js";
 import { currentTenant } from "../context/tenant.js";
 import { InvalidArgumentError } from "../errors.js";
 import type { DeduplicatedPlan } from "../plan/plan.js";
@@ -59,9 +59,12 @@ function deduplicatedRules(
     },
     encode(request, ended) {
       if ("value" in ended) return results.encode(request, ended);
-      return records.payloads.packOrDrop(request.identity, () => encodeError(ended.error, finalErrors));
+      return records.payloads.packOrDrop(request.identity, (maxBytes) =>
+        encodeError(ended.error, finalErrors, maxBytes),
+      );
     },
-    explain: ({ identity }, cause) => records.payloads.packOrDrop(identity, () => encodeErrorSummary(cause)),
+    explain: ({ identity }, cause) =>
+      records.payloads.packOrDrop(identity, (maxBytes) => encodeErrorSummary(cause, maxBytes)),
     replay(request, record) {
       if (record.state !== "failed") return results.replay(request, record);
       throw records.replay(request, record, (content) => decodeError(content, finalErrors));
@@ -72,13 +75,15 @@ function deduplicatedRules(
 function hashArguments(scope: string, args: unknown[], keyIndex: number): string {
   // An argument left out and one passed as undefined are the same call.
   const count = args.findLastIndex((argument) => argument !== undefined) + 1;
+  const walk = argumentsWalk();
   let form = "";
   let index = 0;
   try {
-    for (; index < count; index++) if (index !== keyIndex) form += canonicalForm(args[index]);
+    for (; index < count; index++) if (index !== keyIndex) form += canonicalForm(args[index], walk);
   } catch (cause) {
     const message = `Argument ${index + 1} of ${scope} cannot be compared with a retry's: ${messageOf(cause)}.`;
-    throw new InvalidArgumentError(`${message} Pass its content as plain data.`, { cause });
+    const advice = cause instanceof RangeError ? "Pass an id in its place." : "Pass its content as plain data.";
+    throw new InvalidArgumentError(`${message} ${advice}`, { cause });
   }
   return digest(form);
 }

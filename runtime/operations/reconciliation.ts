@@ -75,12 +75,12 @@ export class Deduplication {
 
   /** The effect did happen: duplicates get `value` from now on. */
   resolve(record: DeduplicationRecord, value?: unknown): Promise<boolean> {
-    return this.#reconcile(record, "completed", () => this.#policy.codec.encode(value));
+    return this.#reconcile(record, "completed", (maxBytes) => this.#policy.codec.encode(value, maxBytes));
   }
 
   /** The call failed for good: duplicates get `error` from now on. */
   reject(record: DeduplicationRecord, error: unknown): Promise<boolean> {
-    return this.#reconcile(record, "failed", () => encodeError(error, this.#policy.finalErrors));
+    return this.#reconcile(record, "failed", (maxBytes) => encodeError(error, this.#policy.finalErrors, maxBytes));
   }
 
   /** Nothing happened, and the old owner is gone: the next call runs the body. */
@@ -100,14 +100,15 @@ export class Deduplication {
   #reconcile(
     record: DeduplicationRecord,
     state: Settlement["state"],
-    encode?: () => Uint8Array | string,
+    encode?: (maxBytes: number) => Uint8Array | string,
   ): Promise<boolean> {
     return inspecting(this.#environment, async (inspection) => {
       if (!isRecord(record)) throw new InvalidArgumentError("Pass a record that `status` or `listUnknown` gave.");
       const { id } = this.#identify(record);
+      const { payloads } = this.#environment.records;
       let payload: Content | null;
       try {
-        payload = encode ? this.#environment.records.payloads.pack(id, encode()) : null;
+        payload = encode ? payloads.pack(id, encode(payloads.maxBytes)) : null;
       } catch (cause) {
         throw new InvalidArgumentError(`That outcome cannot be recorded: ${messageOf(cause)}.`, { cause });
       }

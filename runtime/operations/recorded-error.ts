@@ -59,23 +59,29 @@ export function isListed(error: unknown, matchers: readonly ErrorMatcher[]): boo
 }
 
 /** Keeps the message, the fields that are data, and the most specific listed class. */
-export function encodeError(error: unknown, matchers: readonly ErrorMatcher[]): Uint8Array | string {
+export function encodeError(error: unknown, matchers: readonly ErrorMatcher[], maxBytes: number): Uint8Array | string {
   const listed = matchers.filter(isErrorClass).filter((errorClass) => error instanceof errorClass);
   const closest = listed.find((errorClass) => !listed.some((other) => other.prototype instanceof errorClass));
   if (!closest && !(error instanceof Error || types.isNativeError(error)))
-    return structuredCodec.encode({ thrown: error });
+    return structuredCodec.encode({ thrown: error }, maxBytes);
 
   const { name, message } = error as Error;
-  const fields = dataOf(error as object, Object.keys(error as object));
-  const getters = dataOf(error as object, closest ? getterNames(closest) : []);
-  return structuredCodec.encode({ className: closest && labelOf(closest, matchers), name, message, fields, getters });
+  const fields = dataOf(error as object, Object.keys(error as object), maxBytes);
+  const getters = dataOf(error as object, closest ? getterNames(closest) : [], maxBytes);
+  return structuredCodec.encode(
+    { className: closest && labelOf(closest, matchers), name, message, fields, getters },
+    maxBytes,
+  );
 }
 
 /** Enough to tell an operator why an outcome is unknown. An unforeseen error's fields may hold credentials. */
-export function encodeErrorSummary(error: unknown): Uint8Array | string {
+export function encodeErrorSummary(error: unknown, maxBytes: number): Uint8Array | string {
   const { name = "Error", code } = Object(error) as { name?: unknown; code?: unknown };
   const fields = typeof code === "string" ? { code } : {};
-  return structuredCodec.encode({ name: String(name), message: messageOf(error).slice(0, MAX_SUMMARY_LENGTH), fields });
+  return structuredCodec.encode(
+    { name: String(name), message: messageOf(error).slice(0, MAX_SUMMARY_LENGTH), fields },
+    maxBytes,
+  );
 }
 
 export function decodeError(content: Content, matchers: readonly ErrorMatcher[]): unknown {
@@ -101,11 +107,11 @@ function getterNames({ prototype }: ErrorClass): string[] {
 }
 
 /** Those of the named properties that can be read and stored. */
-function dataOf(error: object, names: string[]): object {
+function dataOf(error: object, names: string[], maxBytes: number): object {
   const entries = names.flatMap((name) => {
     try {
       const value: unknown = Reflect.get(error, name);
-      structuredCodec.encode(value);
+      structuredCodec.encode(value, maxBytes);
       return name === "stack" ? [] : [[name, value]];
     } catch {
       return [];

@@ -16,17 +16,17 @@ export const VOID_PAYLOAD = "";
 /** Turns a codec's output into the bytes that are stored, and back. */
 export class Payloads {
   readonly #keyring: Keyring | undefined;
-  readonly #maxBytes: number;
+  readonly maxBytes: number;
 
   constructor({ maxResultBytes, keyring }: { readonly maxResultBytes: number; readonly keyring: Keyring | undefined }) {
-    this.#maxBytes = maxResultBytes;
+    this.maxBytes = maxResultBytes;
     this.#keyring = keyring;
   }
 
   /** Throws when `content` is too large to keep. */
   pack(id: string, content: Uint8Array | string): Content {
-    if (mostBytes(content) > this.#maxBytes && Buffer.byteLength(content) > this.#maxBytes) {
-      throw new RangeError(`its ${Buffer.byteLength(content)} bytes are over maxResultBytes (${this.#maxBytes})`);
+    if (mostBytes(content) > this.maxBytes && Buffer.byteLength(content) > this.maxBytes) {
+      throw new RangeError(`its ${Buffer.byteLength(content)} bytes are over maxResultBytes (${this.maxBytes})`);
     }
     if (this.#keyring) return marked(SEALED, this.#keyring.seal(id, content));
     if (typeof content === "string") return content.includes("\0") ? BYTES + content : TEXT + content;
@@ -35,9 +35,9 @@ export class Payloads {
   }
 
   /** For a body that has run: what cannot be kept becomes null, which duplicates cannot replay but will not rerun. */
-  packOrDrop(identity: Identity, encode: () => Uint8Array | string): Content | null {
+  packOrDrop(identity: Identity, encode: (maxBytes: number) => Uint8Array | string): Content | null {
     try {
-      return this.pack(identity.id, encode());
+      return this.pack(identity.id, encode(this.maxBytes));
     } catch (error) {
       warnNotKept(identity, error);
       return null;
