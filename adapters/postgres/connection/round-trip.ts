@@ -1,29 +1,58 @@
-import { type Connection, Query } from "pg";
+import { type Connection, Query, type QueryResult } from "pg";
 import { sqlState } from "../sql/sql-state.js";
 import type { Reply, Statement } from "../sql/statements.js";
+import { type Description, describeStatements } from "./describe-statements.js";
 import type { StatementNames } from "./statement-names.js";
 
 export const UNKNOWN_STATEMENT = "26000";
+
+/** What instrumentation is shown as the result. The real rows hold keys and payloads. */
+const NO_RESULT: QueryResult = { command: "", rowCount: null, oid: 0, fields: [], rows: [] };
 
 /**
  * Sends several statements in one write with one Sync, and gathers their replies as text. It extends `Query` since a
  * client in pipeline mode takes nothing else.
  */
 export class RoundTrip extends Query {
+  /** Instrumentation wraps this, and so does pg when the pool has a `query_timeout`. */
+  callback: (error: Error | undefined, result?: QueryResult) => void;
   readonly #statements: readonly Statement[];
   readonly #names: StatementNames;
   readonly #replies: Reply[] = [];
   #rows: (string | null)[][] = [];
+  #description: Description | undefined;
 
   constructor(
     statements: readonly Statement[],
     names: StatementNames,
-    /** pg replaces this with its own when the pool has a `query_timeout`. */
-    public callback: (error: Error | undefined, replies: Reply[]) => void,
+    answer: (error: Error | undefined, replies: Reply[]) => void,
   ) {
     super("");
     this.#statements = statements;
     this.#names = names;
+    this.callback = (error) => answer(error, this.#replies);
+  }
+
+  /**
+   * For instrumentation, and never sent. OpenTelemetry's would replace a query that has no name with a plain copy, to
+   * add a comment to its text.
+   */
+  get name(): string {
+    return this.#described.name;
+  }
+
+  /** pg's constructor assigns to both. */
+  set name(_unused: string) {}
+
+  get text(): string {
+    return this.#described.text;
+  }
+
+  set text(_unused: string) {}
+
+  get #described(): Description {
+    this.#description ??= describeStatements(this.#statements);
+    return this.#description;
   }
 
   override submit = (connection: Connection): void => {
@@ -50,10 +79,10 @@ export class RoundTrip extends Query {
     this.#names.forget(connection);
     // Something drops them, as DISCARD ALL does.
     if (sqlState(error) === UNKNOWN_STATEMENT) this.#names.isEnabled = false;
-    this.callback(error, this.#replies);
+    this.callback(error);
   }
 
   handleReadyForQuery(): void {
-    this.callback(undefined, this.#replies);
+    this.callback(undefined, NO_RESULT);
   }
 }
