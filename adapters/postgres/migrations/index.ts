@@ -27,6 +27,8 @@ export function migrationSql(name: string, version: number, migrations = MIGRATI
       `alter table ${schema}.installation add column if not exists additions integer not null default 0;`,
       ...pending,
       `update ${schema}.installation set additions = ${additions.length};`,
+      // A dump of the schema alone keeps this, though it loses the row.
+      `alter table ${schema}.installation alter column additions set default ${additions.length};`,
     );
   }
   return steps.join("\n\n");

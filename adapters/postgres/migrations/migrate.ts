@@ -6,7 +6,9 @@ import type { Server } from "../connection/server.js";
 import { quoteSchema } from "../sql/schema-name.js";
 import { isRefusal, LOCK_NOT_AVAILABLE, sqlState } from "../sql/sql-state.js";
 import { BEGIN_READ_COMMITTED, type Reply, type Statement } from "../sql/statements.js";
+import { assertNotDistributed } from "./distributed-tables.js";
 import { MIGRATIONS, type Migration, migrationSql } from "./index.js";
+import { missingInstallation, reinstall } from "./reinstall.js";
 
 const MAX_ATTEMPTS = 10;
 /** Lets the statements that queued behind an attempt through. */
@@ -23,20 +25,26 @@ export async function migrate(
   try {
     // Read first, so that a current schema needs no lock and no DDL rights.
     const version = await readVersion((statement) => server.execute(statement), name);
-    if (version >= migrations.length) return;
-    if (!mayChange) {
-      throw new ConfigurationError([
-        `The schema "${name}" is at version ${version}, but this release needs ${migrations.length} and \`migrate\` is ` +
-          "false. Run `onceward migrate`, or apply what `onceward migrate --sql` prints.",
-      ]);
+    if (version === undefined || version < migrations.length) {
+      if (!mayChange) throw notCurrent(name, version, migrations.length);
+      await upgradePatiently(server, name, migrations);
     }
-    await upgradePatiently(server, name, migrations);
+    await assertNotDistributed(server, name, migrations);
   } catch (error) {
+    if (error instanceof ConfigurationError) throw error;
     const cause = error instanceof OncewardError ? error.cause : error;
     const message = `The schema "${name}" could not be set up: ${messageOf(cause)}.`;
     if (isRefusal(cause)) throw new ConfigurationError([message], { cause });
     throw error instanceof OncewardError ? error : new StoreUnavailableError(message, { cause });
   }
+}
+
+function notCurrent(name: string, version: number | undefined, needed: number): ConfigurationError {
+  if (version === undefined) return missingInstallation(name, "`migrate` is false");
+  return new ConfigurationError([
+    `The schema "${name}" is at version ${version}, but this release needs ${needed} and \`migrate\` is ` +
+      "false. Run `onceward migrate`, or apply what `onceward migrate --sql` prints.",
+  ]);
 }
 
 async function upgradePatiently(server: Server, name: string, migrations: readonly Migration[]): Promise<void> {
@@ -46,7 +54,6 @@ async function upgradePatiently(server: Server, name: string, migrations: readon
     } catch (error) {
       if (sqlState(error) !== LOCK_NOT_AVAILABLE) throw error;
     }
-    await sleep(PAUSE_MS);
   }
   throw new StoreUnavailableError(
     `The schema "${name}" could not be upgraded, because another transaction keeps its tables in use. Nothing was ` +
@@ -60,18 +67,29 @@ async function upgrade(server: Server, name: string, migrations: readonly Migrat
     await session.send([
       { text: "set local synchronous_commit = on" },
       { text: "select pg_advisory_xact_lock(hashtextextended($1, 0))", values: [`onceward migrate ${name}`] },
+      // An error then frees the locks on tables at once, but not the one above.
+      { text: "savepoint migration" },
     ]);
+    const send: Send = async (statement) => (await session.send([statement]))[0];
     // Another process may have done the work while this one waited for the lock.
-    const version = await readVersion(async (statement) => (await session.send([statement]))[0], name);
+    let version = await readVersion(send, name);
+    if (version === undefined) {
+      await reinstall(session, name);
+      version = await readVersion(send, name);
+    }
+    if (version === undefined) throw missingInstallation(name, "this role cannot see it");
     await session.client.query(`${migrationSql(name, version, migrations)}\ncommit`);
     session.release();
   } catch (error) {
+    // Under the lock, since otherwise other processes that want to migrate would fill the pause.
+    if (sqlState(error) === LOCK_NOT_AVAILABLE) await sleep(PAUSE_MS);
     session.discard(error as Error);
     throw error;
   }
 }
 
-async function readVersion(send: Send, name: string): Promise<number> {
+/** Gives 0 where there is no schema, and undefined where it has its tables but not its row in `installation`. */
+async function readVersion(send: Send, name: string): Promise<number | undefined> {
   // A query, not to_regclass: that reads a cache, which waiting for an advisory lock does not refresh.
   const table = await send({
     text: "select from pg_tables where schemaname = $1 and tablename = 'installation'",
@@ -82,7 +100,8 @@ async function readVersion(send: Send, name: string): Promise<number> {
   const installed = await send({
     text: `select version, to_jsonb(installation) ->> 'additions' from ${quoteSchema(name)}.installation where is_only_row`,
   });
-  const [version, additions] = (installed?.rows[0] ?? []).map(Number) as [number, number];
+  if (!installed?.rows[0]) return undefined;
+  const [version, additions] = installed.rows[0].map(Number) as [number, number];
   if (version <= 1) return version + additions;
   throw new ConfigurationError([
     `The schema "${name}" is at version ${version}, in a form that this release does not know. Upgrade onceward.`,
