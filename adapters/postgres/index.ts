@@ -4,9 +4,11 @@ import type { Database } from "../../runtime/operations/store.js";
 import { ignore } from "../../runtime/support/deferred.js";
 import { within } from "../../runtime/support/time.js";
 import { cancelStatement } from "./connection/cancel.js";
+import { absorbConnectionErrors } from "./connection/pool-errors.js";
 import { dropReadOnlyConnections } from "./connection/read-only-watch.js";
 import type { Pools } from "./connection/server.js";
 import { PATIENCE_MS } from "./connection/session.js";
+import { assertSupportedClient, clientClassOf } from "./connection/supported-client.js";
 import { PostgresDatabase } from "./postgres-database.js";
 
 /** Shared, first come first served, by the lanes of all batches and by background work. Each opens when needed. */
@@ -26,12 +28,14 @@ export function postgres(options: PostgresOptions = {}): Database {
   if (typeof options !== "object" || options === null || "connect" in options) {
     throw new ConfigurationError(["postgres() takes pg's pool options, as in { connectionString }, or { pool }."]);
   }
-  if ("pool" in options && typeof options.pool?.options !== "object") {
+  if ("pool" in options && (typeof options.pool?.options !== "object" || !clientClassOf(options.pool))) {
     throw new ConfigurationError(["`pool` must be a Pool of the pg package."]);
   }
   if ("pool" in options && Object.keys(options).length > 1) {
     throw new ConfigurationError(["postgres({ pool }) takes no other option. Give pg's options to the pool itself."]);
   }
+  // A pool opens nothing until it is used.
+  assertSupportedClient("pool" in options ? options.pool : new Pool(options));
   return new RemoteDatabase(options);
 }
 
@@ -52,6 +56,7 @@ class RemoteDatabase extends PostgresDatabase {
     const own = createOwnPool(application, OWN_CONNECTIONS);
     const heartbeats = createOwnPool(application, 1);
     const stopWatching = dropReadOnlyConnections(application);
+    const stopAbsorbing = absorbConnectionErrors(application);
 
     const created = "pool" in options ? [own, heartbeats] : [own, heartbeats, application];
     return {
@@ -62,6 +67,7 @@ class RemoteDatabase extends PostgresDatabase {
       async close() {
         stopWatching();
         await within(PATIENCE_MS, Promise.all(created.map((pool) => pool.end())));
+        if ("pool" in options) stopAbsorbing();
       },
     };
   }
