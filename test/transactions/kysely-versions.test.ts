@@ -30,6 +30,7 @@ class ${name} {
 void configure({ store: postgres({ connectionString: process.argv[2] }) }).then(async (runtime) => {
   const pooled: Kysely<Shop> = connections.getOrPool();
   const { rows } = await sql\`select 1 as one\`.execute(pooled);
+  for await (const row of pooled.selectNoFrom(sql\`2\`.as("two")).stream()) rows.push(row);
   console.log(JSON.stringify([...(await new ${name}().stock()), pooled instanceof Kysely, rows]));
   await runtime.close();
 });
@@ -46,7 +47,10 @@ for (const [version, kysely] of Object.entries({ "0.28": "kysely", "0.29": "kyse
     assert.equal(await project.tspc(), { status: 0, output: "" });
     const url = await freshDatabase();
     for (const file of ["out/app.mjs", "out/app.cjs"]) {
-      assert.equal(await project.node(file, url), { status: 0, output: '[true,["pen"],true,true,[{"one":1}]]\n' });
+      assert.equal(await project.node(file, url), {
+        status: 0,
+        output: '[true,["pen"],true,true,[{"one":1},{"two":2}]]\n',
+      });
     }
   });
 }

@@ -196,4 +196,18 @@ test("a statement that query_timeout gave up on is never committed", async () =>
   assert.equal(await ledger.names(), ["impatient", "both"]);
 });
 
+test("nor is one that came as a query object, as a COPY does", async () => {
+  const blocker = await ledger.outside.connect();
+  await blocker.query("begin; lock entries");
+  const call = ledger.transaction(async () => {
+    const query = new Query("insert into entries (name) values ('given up')");
+    const error: Error = await new Promise((resolve) => clients.get().query(query as any, resolve));
+    assert.match(error.message, "timeout");
+    await blocker.query("commit");
+  }, "impatient");
+  await rejection(call, TransactionRolledBackError);
+  blocker.release();
+  assert.equal(await ledger.names(), []);
+});
+
 test.run();

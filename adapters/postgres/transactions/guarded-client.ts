@@ -1,7 +1,7 @@
-import { EventEmitter } from "node:events";
-import type { PoolClient, QueryConfig, Submittable } from "pg";
+import type { Client, PoolClient, QueryConfig, Submittable } from "pg";
 import { InvalidArgumentError, TransactionBoundaryError } from "../../../runtime/errors.js";
 import type { AnyFrame } from "../../../runtime/transactions/transaction.js";
+import { ClientEvents } from "./client-events.js";
 import type { GuardedConnection } from "./guarded-connection.js";
 
 type Callback = (error: unknown, result?: unknown) => void;
@@ -17,24 +17,30 @@ interface StreamedQuery extends Submittable {
   handleError(error: unknown, connection: unknown): void;
 }
 
+type ClientFacts = Pick<Client, "database" | "user" | "host" | "port" | "ssl"> & { readonly processID: number };
+
 /** The part of pg's client that a transaction's body may use. */
-class GuardedClient extends EventEmitter {
+class GuardedClient extends ClientEvents {
   readonly #connection: GuardedConnection;
   readonly #home: AnyFrame;
   readonly escapeIdentifier: PoolClient["escapeIdentifier"];
   readonly escapeLiteral: PoolClient["escapeLiteral"];
+  readonly getTypeParser: PoolClient["getTypeParser"];
 
   constructor(connection: GuardedConnection, home: AnyFrame) {
-    super();
+    super(connection, home);
     this.#connection = connection;
     this.#home = home;
-    const client = connection.session?.client as PoolClient;
+    const client = connection.session?.client as PoolClient & ClientFacts;
+    const { database, user, host, port, ssl, processID } = client;
+    Object.assign(this, { database, user, host, port, ssl, processID });
+    this.getTypeParser = client.getTypeParser.bind(client);
     this.escapeIdentifier = client.escapeIdentifier;
     this.escapeLiteral = client.escapeLiteral;
   }
 
   query(query: string | Config | StreamedQuery, ...rest: unknown[]): unknown {
-    const config: Config | StreamedQuery = typeof query === "string" ? { text: query } : query;
+    const config: Config | StreamedQuery = query && typeof query === "object" ? query : { text: query };
     const callback = (rest.find((argument) => typeof argument === "function") ?? config.callback) as
       | Callback
       | undefined;
@@ -43,6 +49,17 @@ class GuardedClient extends EventEmitter {
     if (!callback) return result;
     result.then((rows) => callback(null, rows), callback);
     return undefined;
+  }
+
+  /** Null once the transaction has ended, and under a release of pg that does not keep it. */
+  getTransactionStatus(): string | null {
+    return this.#connection.session?.client.getTransactionStatus?.() ?? null;
+  }
+
+  setTypeParser(): never {
+    throw new TransactionBoundaryError(
+      "setTypeParser() on the managed client would outlast the transaction. Give `types` to the query or the pool.",
+    );
   }
 
   release(): never {
@@ -64,16 +81,27 @@ class GuardedClient extends EventEmitter {
   #stream(query: StreamedQuery, callback: Callback | undefined): StreamedQuery {
     const { text, values } = query.cursor ?? query;
     if (callback) query.callback ??= callback;
+    let isSent = false;
+    const send = (client: PoolClient): Promise<void> => {
+      isSent = true;
+      return untilDone(client, query);
+    };
+    // Once it is sent, its errors reach it from pg itself.
     this.#connection
-      .query(this.#home, checked(text), values ?? [], (client) => untilDone(client, query))
-      .catch((error) => query.handleError(error, undefined));
+      .query(this.#home, checked(text), values ?? [], send)
+      .catch((error) => isSent || query.handleError(error, undefined));
     return query;
   }
 }
 
-/** Sends `query`, and resolves when it has left the connection. Its errors reach it from pg itself. */
-function untilDone(client: PoolClient, query: Submittable): Promise<void> {
-  return new Promise((resolve) => {
+/** Sends `query`, and resolves when it has left the connection. It rejects as soon as pg tells `query` of an error. */
+function untilDone(client: PoolClient, query: StreamedQuery): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const { handleError } = query;
+    query.handleError = (error, connection) => {
+      reject(error);
+      handleError.call(query, error, connection);
+    };
     const done = (): void => {
       client.off("drain", done).off("end", done);
       resolve();

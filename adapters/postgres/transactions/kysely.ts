@@ -1,10 +1,12 @@
 import type * as kysely from "kysely";
-import type { PoolClient } from "pg";
-import { ConfigurationError, InvalidArgumentError, TransactionBoundaryError } from "../../../runtime/errors.js";
+import { ConfigurationError, TransactionBoundaryError } from "../../../runtime/errors.js";
+import { ignore } from "../../../runtime/support/deferred.js";
 import { lazy } from "../../../runtime/support/lazy.js";
 import type { AnyFrame } from "../../../runtime/transactions/transaction.js";
 import type { Server } from "../connection/server.js";
+import { sqlState } from "../sql/sql-state.js";
 import type { GuardedConnection, HandleMaker } from "./guarded-connection.js";
+import { streamInTransaction, streamOnPool } from "./kysely-streams.js";
 
 export type KyselyModule = typeof kysely;
 
@@ -42,16 +44,37 @@ export function kyselyFactory(library: KyselyModule): KyselyFactory {
 
     onPool(server) {
       const pool = { connect: () => lend(server), end: async () => {} } as unknown as kysely.PostgresPool;
-      const db = pooled.get(server) ?? new library.Kysely<never>({ dialect: new library.PostgresDialect({ pool }) });
+      const db =
+        pooled.get(server) ??
+        new library.Kysely<never>({ dialect: new library.PostgresDialect({ pool, onCreateConnection }) });
       pooled.set(server, db);
       return db;
     },
   };
 }
 
-async function lend(server: Server): Promise<Pick<PoolClient, "query" | "release">> {
+async function lend(server: Server): Promise<object> {
   const session = await server.acquire();
-  return { query: session.client.query.bind(session.client), release: () => session.release() };
+  const { client } = session;
+  let isInDoubt = false;
+  return {
+    query: (sql: string, parameters: unknown[]) =>
+      client.query(sql, parameters).catch((error) => {
+        // After pg's `query_timeout`, say, the statement may still be running, and a transaction may be left open.
+        if (!sqlState(error)) isInDoubt = true;
+        throw error;
+      }),
+    release(isBroken?: boolean): void {
+      // The pool drops a client that has ended.
+      if (isBroken || isInDoubt) client.end().catch(ignore);
+      session.release();
+    },
+  };
+}
+
+/** Kysely's own way to stream needs pg-cursor. */
+async function onCreateConnection(connection: kysely.DatabaseConnection): Promise<void> {
+  connection.streamQuery = (query, chunkSize) => streamOnPool(connection, query, chunkSize);
 }
 
 /** Gives Kysely the transaction's one connection, and none of the means to end it. */
@@ -75,26 +98,8 @@ class GuardedDriver implements kysely.Driver, kysely.DatabaseConnection {
     return { rows: rows ?? [], numAffectedRows: isWrite ? BigInt(rowCount ?? 0) : undefined };
   }
 
-  async *streamQuery<Row>(
-    { sql, parameters }: kysely.CompiledQuery,
-    chunkSize = 100,
-  ): AsyncIterableIterator<kysely.QueryResult<Row>> {
-    if (!Number.isInteger(chunkSize) || chunkSize < 1) {
-      throw new InvalidArgumentError(`A stream's chunk size must be a positive integer, not ${chunkSize}.`);
-    }
-    // A cursor in SQL leaves the connection free, between chunks, for the loop's own queries.
-    const cursor = this.#connection.uniqueName();
-    const run = (text: string): Promise<kysely.QueryResult<Row>> => this.executeQuery({ sql: text, parameters: [] });
-    await this.executeQuery({ sql: `declare ${cursor} no scroll cursor for ${sql}`, parameters });
-    try {
-      for (;;) {
-        const chunk = await run(`fetch ${chunkSize} from ${cursor}`);
-        if (chunk.rows.length === 0) return;
-        yield chunk;
-      }
-    } finally {
-      if (!this.#connection.failure) await run(`close ${cursor}`);
-    }
+  streamQuery<Row>(query: kysely.CompiledQuery, chunkSize?: number): AsyncIterableIterator<kysely.QueryResult<Row>> {
+    return streamInTransaction(this, this.#connection.uniqueName(), query, chunkSize);
   }
 
   async acquireConnection(): Promise<kysely.DatabaseConnection> {
