@@ -76,7 +76,8 @@ class RemoteDatabase extends PostgresDatabase {
 function createOwnPool(application: Pool, max: number): Pool {
   // pg hides the password from a spread.
   const { password } = application.options;
-  const pool = createPool({ ...application.options, password, min: 0, max, allowExitOnIdle: true });
+  const Client = clientClassOf(application);
+  const pool = createPool({ ...application.options, password, Client, min: 0, max, allowExitOnIdle: true });
   // Where an application sets a role on each new connection, these need it too.
   for (const listener of application.listeners("connect")) pool.on("connect", listener as () => void);
   return pool;
