@@ -36,9 +36,16 @@ export class Cluster {
   static async start(options: ClusterOptions = {}): Promise<Cluster> {
     const cluster = new Cluster(options);
     const flags = ["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"];
-    await promisify(execFile)(join(cluster.#programs, "initdb"), flags, cluster.#surroundings);
+    await cluster.#run("initdb", flags);
     cluster.port = await freePort();
     await cluster.resume();
+    return cluster;
+  }
+
+  static async startStandby(primaryUrl: string, options: ClusterOptions = {}): Promise<Cluster> {
+    const cluster = new Cluster(options);
+    cluster.port = await freePort();
+    await cluster.follow(primaryUrl);
     return cluster;
   }
 
@@ -64,6 +71,15 @@ export class Cluster {
     }
   }
 
+  /** Gives up its own data, and starts on the same port as a streaming standby of that server. */
+  async follow(primaryUrl: string): Promise<void> {
+    await this.crash();
+    rmSync(join(this.#folder, "data"), { recursive: true, force: true });
+    const flags = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest"];
+    await this.#run("pg_basebackup", ["-D", "data", "-d", primaryUrl, ...flags]);
+    await this.resume();
+  }
+
   stop(): Promise<void> {
     return this.#end("SIGINT");
   }
@@ -81,6 +97,10 @@ export class Cluster {
 
   get #surroundings() {
     return { cwd: this.#folder, env: environmentFor(this.#programs), ...serverUser() };
+  }
+
+  async #run(program: string, flags: string[]): Promise<void> {
+    await promisify(execFile)(join(this.#programs, program), flags, this.#surroundings);
   }
 
   async #end(signal: NodeJS.Signals): Promise<void> {

@@ -1,5 +1,10 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { gate } from "./expect.js";
+
+/** Its length and its code. */
+const CANCEL_REQUEST = "\0\0\0\x10\x04\xd2\x16\x2e";
 
 interface Trap {
   readonly pattern: RegExp;
@@ -10,10 +15,15 @@ interface Trap {
 /** A loopback TCP proxy in front of a test's own PostgreSQL, which breaks connections on demand. */
 export class FaultProxy {
   readonly #server = createServer((client) => this.#accept(client));
-  readonly #target: URL;
   readonly #sockets = new Set<Socket>();
   readonly #traps: Trap[] = [];
+  #target: URL;
   #mode: "passing" | "refusing" | "hanging" = "passing";
+  #delays: Omit<Trap, "delivers">[] = [];
+  #restored = gate();
+  #bytesPerSecond = Infinity;
+  #linkFreeAt = 0;
+  #hidesDepartures = false;
   /** The URL given to `start`, but through the proxy. */
   url = "";
   /** What clients have sent, a chunk an entry, as Latin-1. A test may clear it. */
@@ -42,6 +52,26 @@ export class FaultProxy {
     return new Promise((sprung) => this.#traps.push({ pattern, delivers: false, sprung }));
   }
 
+  /** Each client message that matches waits for `restore`, as does what follows it. Resolves at the first. */
+  delay(pattern: RegExp): Promise<void> {
+    return new Promise((sprung) => this.#delays.push({ pattern, sprung }));
+  }
+
+  /** Limits what all clients together can send. They take turns, a chunk each. */
+  throttle(bytesPerSecond: number): void {
+    this.#bytesPerSecond = bytesPerSecond;
+  }
+
+  /** Acts as some managed proxies do: passes no cancel request on, and keeps the server's side open when a client goes. */
+  hideDepartures(): void {
+    this.#hidesDepartures = true;
+  }
+
+  /** Sends new connections to another server, as a change in DNS does. Open ones stay where they are. */
+  moveTo(url: string): void {
+    this.#target = new URL(url);
+  }
+
   /** Cuts every open connection. New ones are still accepted. */
   cut(): void {
     for (const socket of this.#sockets) socket.destroy();
@@ -61,6 +91,9 @@ export class FaultProxy {
 
   restore(): void {
     this.#mode = "passing";
+    this.#delays = [];
+    this.#restored.open();
+    this.#restored = gate();
     for (const socket of this.#sockets) socket.resume();
   }
 
@@ -69,15 +102,40 @@ export class FaultProxy {
     await once(this.#server.close(), "close");
   }
 
+  #holdUp(text: string): Promise<unknown> | undefined {
+    const delay = this.#delays.find(({ pattern }) => pattern.test(text));
+    delay?.sprung();
+    if (delay) return this.#restored.opened;
+    if (this.#bytesPerSecond === Infinity) return undefined;
+    const now = performance.now();
+    this.#linkFreeAt = Math.max(this.#linkFreeAt, now) + (1000 * text.length) / this.#bytesPerSecond;
+    return sleep(this.#linkFreeAt - now);
+  }
+
   #accept(client: Socket): void {
     if (this.#mode === "refusing") return void client.destroy();
     const server = connect(Number(this.#target.port), this.#target.hostname);
     let swallowing: Trap | undefined;
     let swallowed = "";
+    let backlog: Promise<void> | undefined;
+
+    /** Keeps the order of all that the client does, its leaving too. */
+    const forward = (action: () => void, holdUp?: Promise<unknown>) => {
+      if (!holdUp && !backlog) return action();
+      client.pause();
+      const turn = Promise.all([backlog, holdUp]).then(() => {
+        action();
+        if (backlog !== turn) return;
+        backlog = undefined;
+        if (this.#mode !== "hanging") client.resume();
+      });
+      backlog = turn;
+    };
 
     client.on("data", (chunk) => {
       const text = chunk.toString("latin1");
       this.sent.push(text);
+      if (this.#hidesDepartures && text.startsWith(CANCEL_REQUEST)) return void client.destroy();
       const index = this.#traps.findIndex(({ pattern }) => pattern.test(text));
       const [trap] = swallowing || index < 0 ? [] : this.#traps.splice(index, 1);
       if (trap && !trap.delivers) {
@@ -85,7 +143,7 @@ export class FaultProxy {
         return trap.sprung();
       }
       swallowing ??= trap;
-      server.write(chunk);
+      forward(() => server.write(chunk), this.#holdUp(text));
     });
     server.on("data", (chunk) => {
       if (!swallowing) return void client.write(chunk);
@@ -102,7 +160,7 @@ export class FaultProxy {
       socket.on("error", () => {});
       socket.on("close", () => this.#sockets.delete(socket));
     }
-    client.on("close", () => server.destroy());
+    client.on("close", () => this.#hidesDepartures || forward(() => server.destroy()));
     // Not destroy: the server's last words, such as why it ended the session, must still arrive.
     server.on("close", () => client.end());
   }

@@ -36,8 +36,9 @@ export class Worker {
   output = "";
 
   /** `new Worker(require.resolve("./owner.js"), { url })`; the child reads `settings` from `parent()`. */
-  constructor(file: string, settings: object = {}) {
-    const child = fork(file, [JSON.stringify(settings)], { silent: true, serialization: "advanced" });
+  constructor(file: string, settings: object = {}, nodeFlags: string[] = []) {
+    const execArgv = [...process.execArgv, ...nodeFlags];
+    const child = fork(file, [JSON.stringify(settings)], { execArgv, silent: true, serialization: "advanced" });
     this.#child = child;
     living.add(child);
     for (const stream of [child.stdout, child.stderr]) stream?.on("data", (chunk) => (this.output += chunk));

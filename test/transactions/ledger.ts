@@ -3,6 +3,7 @@ import { postgres } from "onceward/postgres";
 import { Pool, type PoolConfig } from "pg";
 import type { Test } from "uvu";
 import { freshDatabase, query } from "../harness/database.js";
+import { eventually } from "../harness/expect.js";
 import { FaultProxy } from "../harness/proxy.js";
 
 export const ENTRIES = "create table entries (id serial primary key, name text not null)";
@@ -88,6 +89,12 @@ export class Ledger {
     const text = `select from pg_stat_activity
       where datname = current_database() and backend_type = 'client backend' and xact_start is not null and pid <> pg_backend_pid()`;
     return (await this.outside.query(text)).rows.length;
+  }
+
+  /** Resolves once some session on this database has that `wait_event`. */
+  async untilWaitFor(event: string): Promise<void> {
+    const text = "select from pg_stat_activity where datname = current_database() and wait_event = $1";
+    await eventually(async () => (await this.outside.query(text, [event])).rowCount);
   }
 
   async #open(): Promise<void> {

@@ -3,9 +3,11 @@ import { freshDatabase, query } from "../harness/database.js";
 import { FaultProxy } from "../harness/proxy.js";
 import type { Role, Urls } from "./transfers.js";
 
-/** Four databases on the shared cluster. */
-export async function freshUrls(): Promise<Urls> {
-  const [source, destination, coordinator, store] = await Promise.all([1, 2, 3, 4].map(() => freshDatabase()));
+/** Four databases, by default on the shared cluster. */
+export async function freshUrls(clusterUrl?: string): Promise<Urls> {
+  const [source, destination, coordinator, store] = await Promise.all(
+    [1, 2, 3, 4].map(() => freshDatabase(clusterUrl)),
+  );
   return { source, destination, coordinator, store };
 }
 
