@@ -6,10 +6,10 @@ import { Calls } from "./calls.js";
 
 const { settings, send, next, detach } = parent();
 
-async function main({ url, dataDir, method, key, lease = "PT2M", diesWhenAcquired, isAbandoned }) {
+async function main({ url, dataDir, method, key, lease = "PT2M", diesWhenAcquired, isAbandoned, maxResultBytes }) {
   const store = url ? postgres({ connectionString: url }) : (await import("onceward/embedded")).embedded({ dataDir });
   const listeners = [({ type }) => diesWhenAcquired && type === "acquired" && process.kill(process.pid, "SIGKILL")];
-  await configure({ store, idempotency: { defaultLease: lease, defaultWait: "PT2M" }, listeners });
+  await configure({ store, idempotency: { defaultLease: lease, defaultWait: "PT2M" }, listeners, maxResultBytes });
   await send("ready");
   const calls = new Calls(async () => {
     currentOperation().signal.addEventListener("abort", () => send("aborted"));
