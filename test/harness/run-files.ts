@@ -4,6 +4,7 @@ import { availableParallelism } from "node:os";
 import { relative } from "node:path";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { leftOutIn } from "./versions.js";
 
 const FILE_TIMEOUT_MS = 480_000;
 
@@ -12,11 +13,18 @@ interface Totals {
   failed: number;
 }
 
+/** The Node that runs the files, and the folder that their paths start from. By default both are this process's. */
+interface Host {
+  readonly node?: string;
+  readonly cwd?: string;
+}
+
 /** Runs each compiled test file in a process of its own, since one runtime is active per process. */
 export async function runFiles(
   files: string[],
   env: NodeJS.ProcessEnv,
   print: (line: string) => void,
+  host: Host = {},
 ): Promise<Totals> {
   if (files.length === 0) {
     print("No test file matches.");
@@ -27,10 +35,11 @@ export async function runFiles(
   const work = async () => {
     for (const file of pending) {
       const started = performance.now();
-      const { passed, failed, output } = await runFile(file, env);
+      const { passed, failed, output } = await runFile(file, env, host);
       const seconds = ((performance.now() - started) / 1000).toFixed(1);
       print(`${failed ? "FAIL" : "ok  "} ${relative(".build", file)} (${passed} of ${passed + failed}, ${seconds} s)`);
       if (failed) print(output);
+      else for (const line of leftOutIn(output)) print(`     ${line}`);
       totals.passed += passed;
       totals.failed += failed;
     }
@@ -39,9 +48,14 @@ export async function runFiles(
   return totals;
 }
 
-async function runFile(file: string, env: NodeJS.ProcessEnv): Promise<Totals & { output: string }> {
-  const child = spawn(process.execPath, ["--enable-source-maps", "-r", require.resolve("./uvu-guard.js"), file], {
+async function runFile(
+  file: string,
+  env: NodeJS.ProcessEnv,
+  { node = process.execPath, cwd }: Host,
+): Promise<Totals & { output: string }> {
+  const child = spawn(node, ["--enable-source-maps", "-r", require.resolve("./uvu-guard.js"), file], {
     env,
+    cwd,
     stdio: ["ignore", "pipe", "pipe", "pipe"],
     timeout: FILE_TIMEOUT_MS,
     killSignal: "SIGKILL",

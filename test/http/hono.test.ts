@@ -2,15 +2,18 @@ import { once } from "node:events";
 import { createReadStream } from "node:fs";
 import type { Server } from "node:http";
 import { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { serve } from "@hono/node-server";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { compress } from "hono/compress";
 import { cors } from "hono/cors";
 import { HTTPException } from "hono/http-exception";
+import { HonoRequest } from "hono/request";
 import { timeout } from "hono/timeout";
 import { idempotent } from "onceward/hono";
 import * as assert from "uvu/assert";
+import { leaveOut } from "../harness/versions.js";
 import { BRIEF, PARSER_LIMIT, type StartApp } from "./suite/app.js";
 import { runBehaviourSuite } from "./suite/behaviour.js";
 import { assertFresh, assertProblem, assertReplay, multipart } from "./suite/client.js";
@@ -21,6 +24,30 @@ function parse({ req }) {
   const type = req.header("content-type") ?? "";
   if (/json/i.test(type)) return req.json();
   return type.includes("form") ? req.parseBody() : req.text();
+}
+
+/** Each way in which a handler can read a form, giving its text. */
+const READERS: Record<string, (c) => Promise<string>> = {
+  text: ({ req }) => req.text(),
+  arrayBuffer: async ({ req }) => String(Buffer.from(await req.arrayBuffer())),
+  blob: async ({ req }) => (await req.blob()).text(),
+  formData: async ({ req }) => String(new URLSearchParams(await req.formData())),
+  parseBody: async ({ req }) => String(new URLSearchParams(await req.parseBody())),
+  "raw.text": ({ req }) => req.raw.text(),
+  "raw.body": ({ req }) => text(req.raw.body),
+  "raw.clone": ({ req }) => req.raw.clone().text(),
+  Request: ({ req }) => new Request(req.raw).text(),
+  incoming: ({ env }) => text(env.incoming),
+  Response: ({ env }) => new Response(env.incoming).text(),
+};
+
+/** Older releases of Hono keep only the fields that `parseBody` has made of a form. */
+async function keepsFormBytes() {
+  const request = new HonoRequest(
+    new Request("http://localhost", { method: "POST", body: new URLSearchParams("a=b") }),
+  );
+  await request.parseBody();
+  return "arrayBuffer" in request.bodyCache;
 }
 
 const start: StartApp = async (script) => {
@@ -53,6 +80,11 @@ const start: StartApp = async (script) => {
   });
   app.on(["POST", "PUT"], "/work/:id?", idempotent({ scope: "work" }), handler());
   app.post("/bytes", idempotent({ scope: "bytes" }), handler(base64));
+  for (const [name, read] of Object.entries(READERS)) {
+    app.post(`/read/${name}`, idempotent({ scope: "read" }), handler(read));
+  }
+  const touchBody = (c, next) => c.req.raw.body && next();
+  app.post("/read/touched", touchBody, idempotent({ scope: "read" }), handler(READERS.text));
   app.post("/upload", idempotent({ scope: "upload" }), handler(uploaded));
   app.post("/impatient", idempotent({ scope: "impatient", waitTimeout: "PT0S" }), handler());
   app.post("/brief", idempotent({ scope: "brief", lease: BRIEF }), handler());
@@ -89,8 +121,25 @@ runBehaviourSuite("Hono", start, (test, stage) => {
     });
   }
 
-  test("a multipart body that was parsed first still counts", async () => {
-    const upload = (boundary, file) => ({ ...multipart(boundary, file), path: "/parsed" });
+  for (const name of [...Object.keys(READERS), "touched"]) {
+    test(`a handler reads the whole body after the check: ${name}`, async () => {
+      const large = `a=${"b".repeat(100_000)}`;
+      for (const body of ["", "a=b", large, [Buffer.from(large), Buffer.from("&c=d")]]) {
+        const sent = { path: `/read/${name}`, type: "application/x-www-form-urlencoded", body };
+        const response = await stage.newClient().send(sent);
+        assertFresh(response);
+        assert.ok(JSON.parse(response.text).body === [body].flat().join(""), "The handler read another body.");
+      }
+    });
+  }
+
+  const upload = (boundary, file) => ({ ...multipart(boundary, file), path: "/parsed" });
+
+  test("a multipart body that was parsed first still counts, or is refused if Hono has not kept it", async () => {
+    if (!(await keepsFormBytes())) {
+      leaveOut("comparing a form that was parsed first in app.request", "this Hono keeps only its fields");
+      return assertProblem(await direct(upload("one", "content")), 500, "body-unseen");
+    }
     const first = await direct(upload("one", "content"));
     assertFresh(first);
     assertReplay(await stage.client.send(upload("two", "content")), first);

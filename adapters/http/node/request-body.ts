@@ -5,6 +5,12 @@ import { digestBody } from "../fingerprint.js";
 import { Refusal } from "../problems.js";
 import { Tap } from "./tap.js";
 
+/** What is used of the state that Node keeps for a readable stream. */
+interface StreamState {
+  readonly ended: boolean;
+  dataEmitted: boolean;
+}
+
 const NO_BODY = Buffer.alloc(0);
 
 /** The digest of the bytes that the client sent, or undefined if another reader has taken them unseen. */
@@ -60,13 +66,13 @@ function peek(request: IncomingMessage, limit: number): Promise<Buffer> {
     const stop = (): unknown => request.off("readable", take).off("close", breakOff);
 
     function take(): void {
-      while (request.readableLength > 0 && body.length <= limit) body.add(request.read(request.readableLength));
+      while (request.readableLength > 0 && body.length <= limit) body.add(readUnheard(request));
       if (body.length > limit) {
         stop();
         reject(Refusal.tooLarge(limit));
       } else if (hasArrived(request)) {
         stop();
-        if (body.length > 0) request.unshift(body.bytes);
+        putBack(request, body.bytes);
         resolve(body.bytes);
       } else {
         request.read(0);
@@ -85,9 +91,31 @@ function peek(request: IncomingMessage, limit: number): Promise<Buffer> {
   });
 }
 
+/**
+ * A reader may start during a peek, as the web stream of @hono/node-server does a moment after it is made. If it heard
+ * these bytes now, it would get them again once they are put back.
+ */
+function readUnheard(request: IncomingMessage): Buffer {
+  const listeners = request.rawListeners("data") as ((chunk: Buffer) => void)[];
+  for (const listener of listeners) request.off("data", listener);
+  const bytes: Buffer = request.read(request.readableLength);
+  for (const listener of listeners) request.on("data", listener);
+  return bytes;
+}
+
+/** Readers such as `Response` and @hono/node-server 2 refuse a stream whose `readableDidRead` is true. */
+function putBack(request: IncomingMessage, bytes: Buffer): void {
+  if (bytes.length > 0) request.unshift(bytes);
+  stateOf(request).dataEmitted = false;
+}
+
 /** `complete` says this for HTTP/1 alone, and `readableEnded` only once it is too late to put anything back. */
 function hasArrived(request: IncomingMessage): boolean {
-  return (request as unknown as { _readableState: { ended: boolean } })._readableState.ended;
+  return stateOf(request).ended;
+}
+
+function stateOf(request: IncomingMessage): StreamState {
+  return (request as unknown as { _readableState: StreamState })._readableState;
 }
 
 function untilStill(request: IncomingMessage): Promise<void> {
