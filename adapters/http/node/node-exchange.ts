@@ -7,7 +7,8 @@ import { isBodyUnread, readNodeBody } from "./request-body.js";
 
 /** What Express and Fastify both add to a request. */
 export interface ParsedRequest {
-  readonly originalUrl: string;
+  /** Missing in the Fastify 4 that the first releases of Nest 10 bring. */
+  readonly originalUrl?: string;
   readonly body?: unknown;
   readonly rawBody?: unknown;
 }
@@ -26,7 +27,7 @@ export abstract class NodeExchange implements Exchange {
   }
 
   get target(): string {
-    return this.request.originalUrl;
+    return this.request.originalUrl ?? (this.incoming.url as string);
   }
 
   get isSpoiled(): boolean {
