@@ -7,11 +7,13 @@ import { ROOT } from "./paths.js";
 /** Under root the servers run as another user, who may have no way into the checkout. */
 const TOOLS = process.getuid?.() === 0 ? "/var/cache/onceward-tools" : join(ROOT, ".tools");
 
-/** A server program that tests or benchmarks need, and the packages that hold it. */
+/** A program that tests or benchmarks need, and the packages that hold it. */
 export interface Program {
   readonly executable: string;
   readonly conda: string;
   readonly debian?: string;
+  /** A release of conda-forge's package, or the start of one: "24" or "20.19.3". */
+  readonly version?: string;
 }
 
 const POSTGRES: Program = { executable: "initdb", conda: "postgresql" };
@@ -19,6 +21,11 @@ const POSTGRES: Program = { executable: "initdb", conda: "postgresql" };
 /** The folder of the server programs of conda-forge's PostgreSQL, which is the newest release when it is fetched. */
 export function newestPostgresPrograms(): string {
   return fetchProgram(POSTGRES);
+}
+
+/** The `node` program of conda-forge's build of that version. */
+export function nodeProgram(version: string): string {
+  return join(fetchProgram({ executable: "node", conda: "nodejs", version }), "node");
 }
 
 /** The folder of PostgreSQL's server programs: `TEST_POSTGRES_PROGRAMS`, or else the machine's own. */
@@ -40,7 +47,7 @@ export function findProgram(program: Program, likelyFolders: string[] = []): str
 
 /** The folder of a build of `program`, fetched on first use from conda-forge or else from Debian. */
 function fetchProgram(program: Program): string {
-  const prefix = join(TOOLS, program.conda);
+  const prefix = join(TOOLS, condaName(program, "-"));
   const fetched = () =>
     holding(program, [
       ...["bin", "usr/bin", "usr/sbin"].map((bin) => join(prefix, bin)),
@@ -63,13 +70,18 @@ function fetchProgram(program: Program): string {
   if (folder) return folder;
   const installLine = program.debian
     ? `sudo apt-get install ${program.debian}`
-    : `micromamba create -y -p ${prefix} -c conda-forge ${program.conda}`;
+    : `micromamba create -y -p ${prefix} -c conda-forge ${condaName(program, "=")}`;
   throw new Error(`${program.executable} is missing and could not be fetched. Install it with: ${installLine}`, {
     cause: failures,
   });
 }
 
-function fromCondaForge({ conda }: Program, prefix: string): void {
+function condaName({ conda, version }: Program, separator: string): string {
+  return version ? `${conda}${separator}${version}` : conda;
+}
+
+function fromCondaForge(program: Program, prefix: string): void {
+  const conda = condaName(program, "=");
   execFileSync("micromamba", ["create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", conda]);
 }
 

@@ -8,9 +8,11 @@ import express from "express";
 import multer from "multer";
 import { currentOperation, KeyConflictError, managedClient } from "onceward";
 import { idempotent } from "onceward/express";
+import { lt, major } from "semver";
 import * as assert from "uvu/assert";
 import { deferred } from "../../runtime/support/deferred.js";
 import { rejection } from "../harness/expect.js";
+import { installedVersion, leaveOut } from "../harness/versions.js";
 import { BRIEF, PARSER_LIMIT, type StartApp } from "./suite/app.js";
 import { runBehaviourSuite } from "./suite/behaviour.js";
 import { assertFresh, assertProblem, assertReplay, multipart } from "./suite/client.js";
@@ -18,13 +20,17 @@ import { expressMiddleware, sendWithExpress } from "./suite/express-app.js";
 
 const app = express().set("env", "test");
 const limit = PARSER_LIMIT;
-const parsers = [express.json({ limit }), express.urlencoded({ limit }), express.text({ limit })];
+const parsers = [express.json({ limit }), express.urlencoded({ limit, extended: false }), express.text({ limit })];
+
+/** Express 4 ignores a handler's promise, so its apps pass a rejection on by themselves. */
+function passingErrors(handler) {
+  if (major(installedVersion("express")) > 4) return handler;
+  return (request, response, next) => Promise.resolve(handler(request, response, next)).catch(next);
+}
 
 const start: StartApp = async (script) => {
-  const handler =
-    (read = (request) => request.body) =>
-    async (request, response) =>
-      sendWithExpress(response, await script.handle(await read(request)));
+  const handler = (read = (request) => request.body) =>
+    passingErrors(async (request, response) => sendWithExpress(response, await script.handle(await read(request))));
   const timeOut = (_request, response, next) => {
     void script.timeOut().then(() => response.headersSent || response.status(503).json({}));
     next();
@@ -36,7 +42,7 @@ const start: StartApp = async (script) => {
     request.user = request.headers["x-user"];
     return request.user ? next() : response.status(401).end();
   });
-  app.all("/work{/:id}", parsers, idempotent({ scope: "work" }), handler());
+  app.all(["/work", "/work/:id"], parsers, idempotent({ scope: "work" }), handler());
   app.post("/bytes", idempotent({ scope: "bytes" }), handler(base64));
   app.post("/upload", idempotent({ scope: "upload" }), multer().single("file"), handler(uploaded));
   app.post("/upload-first", multer().single("file"), idempotent({ scope: "upload" }), handler(uploaded));
@@ -58,7 +64,7 @@ runBehaviourSuite("Express", start, (test, stage) => {
     const path = `/${stage.client.key}`;
     app.post(path, idempotent({ scope: path, ...options }), (request, response, next) => {
       stage.runs++;
-      return handler(request, response, next);
+      return passingErrors(handler)(request, response, next);
     });
     return { path };
   }
@@ -203,6 +209,9 @@ runBehaviourSuite("Express", start, (test, stage) => {
   });
 
   test("a refusal of a body that was lost with its connection is not recorded", async () => {
+    if (lt(installedVersion("express"), "4.18.0")) {
+      return leaveOut("the refusal of a lost body", "the parser of this Express waits for that body for ever");
+    }
     const sent = route(async (request, response) => {
       if (stage.runs === 1) await new Promise((resolve) => outgoing.destroy() && request.once("close", resolve));
       express.json()(request, response, () => response.status(request.body ? 201 : 400).end());

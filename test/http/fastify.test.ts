@@ -8,6 +8,7 @@ import fastify from "fastify";
 import { idempotent } from "onceward/fastify";
 import * as assert from "uvu/assert";
 import { deferred } from "../../runtime/support/deferred.js";
+import { leaveOut } from "../harness/versions.js";
 import { BRIEF, PARSER_LIMIT, type StartApp } from "./suite/app.js";
 import { runBehaviourSuite } from "./suite/behaviour.js";
 import { assertFresh, assertProblem, assertReplay, multipart } from "./suite/client.js";
@@ -95,6 +96,7 @@ runBehaviourSuite("Fastify", start, (test, stage) => {
   });
 
   test("`handlerTimeout` does not free the key of a handler that is still running", async () => {
+    if (!("handlerTimeout" in fastify().initialConfig)) return leaveOut("`handlerTimeout`", "this Fastify lacks it");
     const gate = stage.gate();
     // Fastify stops the timer of a request once it has read its body.
     const sent = { path: "/limited", body: null };

@@ -2,7 +2,7 @@ import { channel } from "node:diagnostics_channel";
 import { context, metrics, SpanStatusCode, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
-import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
+import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from "@opentelemetry/sdk-trace";
 import { Hono } from "hono";
 import { ConfigurationError, Idempotent, JdbcTransaction, KeyConflictError, type Runtime, withTenant } from "onceward";
 import { idempotent } from "onceward/hono";
@@ -36,7 +36,7 @@ class Batch {
 
 const exporter = new InMemorySpanExporter();
 context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
-trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }));
+trace.setGlobalTracerProvider(new TracerProvider({ spanProcessors: [new SimpleSpanProcessor({ exporter })] }));
 const tracer = trace.getTracer("application");
 
 let urls: Urls;
@@ -229,7 +229,7 @@ test("after stop nothing listens, and another provider can take over", async () 
   const own = new InMemorySpanExporter();
   reader = new Reader();
   instrumentation = instrument({
-    tracerProvider: new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(own)] }),
+    tracerProvider: new TracerProvider({ spanProcessors: [new SimpleSpanProcessor({ exporter: own })] }),
     meterProvider: new MeterProvider({ readers: [reader] }),
   });
   stopped.stop();

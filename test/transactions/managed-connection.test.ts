@@ -11,10 +11,11 @@ import {
   TransactionRolledBackError,
 } from "onceward";
 import { postgres } from "onceward/postgres";
-import { Pool, Query } from "pg";
+import { Client, Pool, Query } from "pg";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { eventually, rejection } from "../harness/expect.js";
+import { leaveOut } from "../harness/versions.js";
 import { Ledger, sql, write } from "./ledger.js";
 
 const pools: Record<string, Pool> = {};
@@ -173,6 +174,7 @@ for (const policy of ["pipeline", "impatient", "both"]) {
 }
 
 test("a cursor that pipeline mode turns away does not block the transaction", async () => {
+  if (!("pipeline" in new Client())) return leaveOut("a cursor in pipeline mode", "this pg has no such mode");
   await ledger.transaction(async () => {
     const refusal = new Promise<Error>((handleError) => clients.get().query({ text: "", submit() {}, handleError }));
     assert.match((await refusal).message, "pipeline mode");

@@ -1,14 +1,15 @@
 import { createReadStream } from "node:fs";
-import compress from "@fastify/compress";
-import cors from "@fastify/cors";
-import multipart from "@fastify/multipart";
 import type { Reply } from "./app.js";
 
 export async function addFastifyPlugins(app) {
-  await app.register(cors, { origin: true });
-  await app.register(compress);
-  await app.register(multipart);
+  // Nest 10 brings its own Fastify 4, which refuses the plugins of Fastify 5.
+  const plugin = (name) => require(app.version.startsWith("4.") ? `fastify-4-${name}` : `@fastify/${name}`);
+  await app.register(plugin("cors"), { origin: true });
+  await app.register(plugin("compress"));
+  await app.register(plugin("multipart"));
   app.addContentTypeParser("application/octet-stream", (_request, _payload, done) => done(null));
+  // Older releases match a media type by its case.
+  app.addContentTypeParser(/^Application\/JSON/, { parseAs: "string" }, app.getDefaultJsonParser("error", "error"));
   app.addHook("onRequest", async (request, reply) => {
     if (request.headers["x-trace"]) reply.header("x-served", request.headers["x-trace"]);
   });

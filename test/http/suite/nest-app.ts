@@ -28,8 +28,11 @@ import {
 } from "@nestjs/common";
 import { Exclude } from "class-transformer";
 import { Idempotent, InFlightError, JdbcTransaction, managedClient } from "onceward";
-import { finalize, from, map, raceWith, retry } from "rxjs";
+import { from } from "rxjs";
+import { finalize, map, raceWith, retry } from "rxjs/operators";
+import { lt } from "semver";
 import * as assert from "uvu/assert";
+import { installedVersion, leaveOut } from "../../harness/versions.js";
 import { BRIEF, type Reply, type Script } from "./app.js";
 import { assertFresh, assertProblem, assertReplay } from "./client.js";
 import type { Stage } from "./stage.js";
@@ -38,6 +41,8 @@ interface Platform {
   readonly uploadInterceptors: any[];
   uploaded(request): Promise<string>;
 }
+
+const IS_EARLY_NEST = lt(installedVersion("@nestjs/core"), "10.4.0");
 
 class Declined extends Error {}
 
@@ -234,13 +239,15 @@ export function nestTests(test, stage: Stage) {
   });
 
   test("a success after an outer interceptor's retry is recorded", async () => {
+    if (IS_EARLY_NEST) return leaveOut("an interceptor's retry", "this Nest does not run a handler again for it");
     stage.behaviour = () => (stage.runs === 1 ? Promise.reject(new InFlightError("", 1)) : { json: [stage.runs] });
     assert.is((await twice("/retried", 201)).text, "[2]");
   });
 
   test("@Sse is refused, and its handler does not run", async () => {
-    await stage.client.send({ method: "GET", path: "/events", body: null });
-    assert.match(seen.logs.join(), "Routes.events has @Sse");
+    const { text } = await stage.client.send({ method: "GET", path: "/events", body: null });
+    // An early Nest sends the error as an event, and does not log it.
+    assert.match(IS_EARLY_NEST ? text : seen.logs.join(), "Routes.events has @Sse");
     assert.is(stage.runs, 0);
   });
 
