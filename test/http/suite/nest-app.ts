@@ -42,7 +42,7 @@ interface Platform {
   uploaded(request): Promise<string>;
 }
 
-const IS_EARLY_NEST = lt(installedVersion("@nestjs/core"), "10.4.0");
+const NEST_VERSION = installedVersion("@nestjs/core");
 
 class Declined extends Error {}
 
@@ -239,15 +239,17 @@ export function nestTests(test, stage: Stage) {
   });
 
   test("a success after an outer interceptor's retry is recorded", async () => {
-    if (IS_EARLY_NEST) return leaveOut("an interceptor's retry", "this Nest does not run a handler again for it");
+    if (lt(NEST_VERSION, "10.4.0")) {
+      return leaveOut("an interceptor's retry", "this Nest does not run a handler again for it");
+    }
     stage.behaviour = () => (stage.runs === 1 ? Promise.reject(new InFlightError("", 1)) : { json: [stage.runs] });
     assert.is((await twice("/retried", 201)).text, "[2]");
   });
 
   test("@Sse is refused, and its handler does not run", async () => {
     const { text } = await stage.client.send({ method: "GET", path: "/events", body: null });
-    // An early Nest sends the error as an event, and does not log it.
-    assert.match(IS_EARLY_NEST ? text : seen.logs.join(), "Routes.events has @Sse");
+    // Before Nest 12 the error may be sent as an event, and not logged.
+    assert.match(seen.logs.join() + (lt(NEST_VERSION, "12.0.0") ? text : ""), "Routes.events has @Sse");
     assert.is(stage.runs, 0);
   });
 
