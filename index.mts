@@ -3,25 +3,17 @@
  * out are restated here on the build that an ESM application imports.
  */
 
-// biome-ignore lint/suspicious/noTsIgnore: in this form it reaches the declarations, where Kysely may not be installed
-/** @ts-ignore */
-import type { Kysely } from "kysely";
 import { handles } from "./adapters/postgres/managed.js";
 import type { KyselyFactory, KyselyModule } from "./adapters/postgres/transactions/kysely.js";
 import { configure as configureRuntime } from "./index.js";
-import type { KeyValueContext } from "./runtime/two-phase/resource-context.js";
 import type { Managed, ManagedTransaction, ResourcePolicyName, TransactionPolicyName } from "./types.js";
+import type { Kysely, ResourceContext } from "./types.mjs";
 
 export * from "./index.js";
+export type { ResourceContext };
 
 let esmKysely: KyselyFactory | undefined;
 const kysely = (): KyselyFactory => esmKysely ?? handles().commonJsKysely();
-
-/** What the body of a `@ResourceTransaction` works through. */
-export interface ResourceContext extends KeyValueContext {
-  /** Kysely on the transaction's connection to a participant, for the application's own tables there. */
-  connection<DB>(participant: string): Kysely<DB>;
-}
 
 export const configure: typeof configureRuntime = async (options) => {
   const { store, transactions, resourceTransactions } = Object(options);

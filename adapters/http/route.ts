@@ -3,6 +3,7 @@ import { register } from "../../runtime/lifecycle/registry.js";
 import { PLAN_FORMAT } from "../../runtime/plan/constants.js";
 import type { EndpointPlan } from "../../runtime/plan/plan.js";
 import { OptionReader } from "../../runtime/support/option-reader.js";
+import { readTiming } from "../../runtime/support/read-timing.js";
 
 /** What `idempotent` takes. Durations are ISO-8601, and default to those of `idempotency`. */
 export interface RouteOptions {
@@ -23,7 +24,7 @@ const NO_CALLER =
 export function planRoute(options: RouteOptions): EndpointPlan {
   const reader = OptionReader.of("idempotent", options, ["scope", "ttl", "lease", "waitTimeout"]);
   const scope = reader.required("scope", reader.name);
-  const timing = reader.timing();
+  const timing = readTiming(reader);
   if (reader.faults.length > 0) throw new ConfigurationError(reader.faults);
   return registerRoute({ format: PLAN_FORMAT, name: JSON.stringify(scope), scope, ...timing });
 }

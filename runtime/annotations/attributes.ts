@@ -85,3 +85,9 @@ export interface ResourceTransactionAttributes {
    */
   readonly policy?: ResourcePolicyName | "";
 }
+
+/** Fits standard and experimental decorators alike. */
+export interface AnyMethodDecorator {
+  (method: unknown, context: { readonly kind: "method" }): void;
+  (target: object, name: string | symbol, descriptor: PropertyDescriptor): void;
+}

@@ -1,4 +1,5 @@
 import type {
+  AnyMethodDecorator,
   DeduplicatedAttributes,
   IdempotentAttributes,
   JdbcTransactionAttributes,
@@ -10,12 +11,6 @@ import { untransformed } from "./untransformed.js";
 interface Branded<Name> {
   /** Exists in types alone. By it the transformer knows an annotation under any alias, and reads `Register`. */
   readonly "~onceward": { readonly name: Name; readonly options: RegisteredOptions };
-}
-
-/** Fits standard and experimental decorators alike. */
-export interface AnyMethodDecorator {
-  (method: unknown, context: { readonly kind: "method" }): void;
-  (target: object, name: string | symbol, descriptor: PropertyDescriptor): void;
 }
 
 export interface MethodAnnotation<Name, Attributes> extends AnyMethodDecorator, Branded<Name> {

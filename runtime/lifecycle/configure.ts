@@ -7,7 +7,6 @@ import { startPurge } from "../records/purge.js";
 import { Records } from "../records/records.js";
 import { Activity } from "../support/activity.js";
 import { lazy } from "../support/lazy.js";
-import { admitLate } from "./admission.js";
 import { processState } from "./process-state.js";
 import { readSettings } from "./read-settings.js";
 import { assertSound } from "./registry.js";
@@ -16,6 +15,7 @@ import type { ActiveEnvironment, Feature, Running } from "./types.js";
 
 const twoPhase = (): typeof import("../two-phase/start.js") => require("../two-phase/start.js");
 const bounding = (): typeof import("../records/memory-bounds.js") => require("../records/memory-bounds.js");
+const closing = (): typeof import("./closing.js") => require("./closing.js");
 const plainCalls = (): typeof import("./runtime-methods.js") => require("./runtime-methods.js");
 
 /**
@@ -66,7 +66,7 @@ export async function open(
       activity.enter();
       try {
         const { phase } = environment;
-        return await (phase === "open" ? action(environment) : admitLate(phase, () => action(environment)));
+        return await (phase === "open" ? action(environment) : closing().admitLate(phase, () => action(environment)));
       } finally {
         activity.leave();
       }

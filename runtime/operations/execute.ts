@@ -3,6 +3,7 @@ import { InvalidArgumentError } from "../errors.js";
 import { COMPLETION_MODES } from "../plan/constants.js";
 import type { CompletionMode } from "../plan/plan.js";
 import { OptionReader } from "../support/option-reader.js";
+import { readTiming } from "../support/read-timing.js";
 import { bindMethod } from "./bind-method.js";
 import type { Environment } from "./environment.js";
 import { idempotentProtection } from "./idempotent.js";
@@ -43,7 +44,7 @@ export async function execute<Value>(
 ): Promise<Execution<Value>> {
   const reader = OptionReader.of("execute", options, OPTIONS);
   // Named one by one: V8 takes longer to add to a spread copy than this call takes in all.
-  const { ttl, lease, waitTimeout } = reader.timing();
+  const { ttl, lease, waitTimeout } = readTiming(reader);
   const idempotent = {
     ttl,
     lease,

@@ -1,6 +1,7 @@
 import { OncewardError, TransactionBoundaryError } from "../errors.js";
 import { Claim } from "../records/claim.js";
-import type { Claimant, Records } from "../records/records.js";
+import type { Claimant } from "../records/claimant.js";
+import type { Records } from "../records/records.js";
 import type { Attempt, RecordRequest, Settlement } from "../records/store.js";
 import { type Boundary, joinBoundary } from "../transactions/boundary.js";
 import { currentFrames } from "../transactions/current-frames.js";

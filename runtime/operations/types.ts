@@ -1,6 +1,7 @@
 import type { Content } from "../codecs/content.js";
 import type { Claim } from "../records/claim.js";
-import type { Claimant, Records } from "../records/records.js";
+import type { Claimant } from "../records/claimant.js";
+import type { Records } from "../records/records.js";
 import type { RecordRequest, Settlement, StoredRecord } from "../records/store.js";
 import type { Boundary } from "../transactions/boundary.js";
 import type { Transaction } from "../transactions/transaction.js";

@@ -10,12 +10,13 @@ const ISO_DURATION = new RegExp(
 );
 const UNIT_MS = [604_800_000n, 86_400_000n, 3_600_000n, 60_000n, 1000n];
 const MAX_TEXT_LENGTH = 100;
+const advice = (): typeof import("./duration-advice.js") => require("./duration-advice.js");
 
 /** Reads an ISO-8601 duration of fixed length. The arithmetic is exact: `PT0.07S` is 70, not 70.00000000000001. */
 export function parseDuration(text: string, { allowZero }: { allowZero: boolean }): ParsedDuration {
   if (text.length > MAX_TEXT_LENGTH) return { fault: "is too long to be a duration" };
   const match = ISO_DURATION.exec(text.trim());
-  if (!match) return { fault: explainMalformed(text.trim()) };
+  if (!match) return { fault: advice().explainMalformed(text.trim()) };
 
   let ms = 0;
   for (const [index, unit] of UNIT_MS.entries()) {
@@ -30,21 +31,4 @@ export function parseDuration(text: string, { allowZero }: { allowZero: boolean 
   if (ms > MAX_DURATION_MS) return { fault: 'is over the limit of 100 years ("P36500D")' };
   if (ms === 0 && !allowZero) return { fault: "must be longer than zero" };
   return { ms };
-}
-
-function explainMalformed(text: string): string {
-  if (/^-|^P.*-/i.test(text)) return "is negative";
-  if (/^P[^T]*\d[YM]/i.test(text)) {
-    return 'counts years or months, which have no fixed length. Use days, as in "P30D", or "PT30M" for minutes';
-  }
-  const suggestion = suggestIsoForm(text);
-  const advice = suggestion ? `Did you mean "${suggestion}"?` : 'Write it like "PT30S", "PT24H" or "P7D"';
-  return `is not an ISO-8601 duration. ${advice}`;
-}
-
-function suggestIsoForm(text: string): string | undefined {
-  const [, amount, unit] = /^(?:PT?|T)?(\d+(?:\.\d+)?) ?(ms|mil|[wdhms](?!o))[a-z]*$/i.exec(text) ?? [];
-  if (!amount || !unit) return undefined;
-  if (unit.length > 1) return `PT${Number(amount) / 1000}S`;
-  return `${/[wd]/i.test(unit) ? "P" : "PT"}${amount}${unit.toUpperCase()}`;
 }

@@ -6,6 +6,7 @@ import { ChurnMap } from "../support/churn-map.js";
 import { backoff, sleep, within } from "../support/time.js";
 import { messageOf } from "../support/warn.js";
 import type { Claim, ClaimHost } from "./claim.js";
+import type { Claimant } from "./claimant.js";
 import type { Emit } from "./event-types.js";
 import { describe } from "./identity.js";
 import { Lease } from "./lease.js";
@@ -17,15 +18,6 @@ import { UNSEEN_CLAIM } from "./store-rules.js";
 import type { Withdrawals } from "./withdrawals.js";
 
 const MAX_RETRY_AFTER_MS = 1000;
-
-/** One way to ask the store for a key. */
-export interface Claimant<Kind extends Claim = Claim> {
-  claim(attempt: Attempt): Promise<Kind | StoredRecord>;
-  /** Whether one caller's claim can answer its duplicates. One made inside an open transaction cannot. */
-  readonly isShareable: boolean;
-  /** Set if each claim takes a connection, which already bounds how many results are in memory. */
-  readonly isBoundedByPool?: true;
-}
 
 /** Decides who runs a body, who waits and who replays. */
 export class Records implements ClaimHost {

@@ -1,6 +1,5 @@
 import { parseDuration } from "../plan/duration.js";
 import { MAX_SCOPE_LENGTH, nameFault } from "../plan/limits.js";
-import type { Timing } from "../plan/plan.js";
 
 /**
  * Reads one object of options, gathering every fault and stopping at none. Each method gives undefined for an option
@@ -102,11 +101,6 @@ export class OptionReader {
     return "ms" in parsed
       ? parsed.ms
       : this.refuse(name, `is ${JSON.stringify(text.slice(0, 40))}, which ${parsed.fault}`);
-  }
-
-  timing(): Timing {
-    const waitTimeout = this.duration("waitTimeout", { allowZero: true });
-    return { ttl: this.duration("ttl"), lease: this.duration("lease"), waitTimeout };
   }
 
   /** As in an annotation, `""` means the default. */

@@ -35,6 +35,8 @@ export interface BranchOptions {
   readonly name: string;
   readonly lockTimeout: number;
   readonly timeout: number;
+  /** Called if its connection ends. */
+  onLoss(cause: Error): void;
 }
 
 /** One participant's part in a resource transaction. It begins with the first statement that is sent. */

@@ -22,6 +22,7 @@ export class ResourceTransaction extends Transaction implements DecidedTransacti
   operations = 0;
   readonly #branches = new Map<string, Branch>();
   #hasAwaitingRecords = false;
+  #hasLeft = false;
   #phase: "running" | "undecided" | "ended" = "running";
 
   constructor(
@@ -50,7 +51,8 @@ export class ResourceTransaction extends Transaction implements DecidedTransacti
     if (site && !this.#branches.has(participant)) {
       const name = preparedName(coordinator.lastingId, this.label, this.#branches.size);
       const { lockTimeout, timeout } = policy;
-      this.#branches.set(participant, site.database.branch(this, { participant, name, lockTimeout, timeout }));
+      const onLoss = (cause: Error): void => this.#noteLoss(participant, cause);
+      this.#branches.set(participant, site.database.branch(this, { participant, name, lockTimeout, timeout, onLoss }));
     }
     return this.#branches.get(participant);
   }
@@ -130,9 +132,22 @@ export class ResourceTransaction extends Transaction implements DecidedTransacti
     return this.protocol.log.decide({ verdict, sites, mayBeDecided, ...this.label });
   }
 
+  /** It can no longer commit, and its body may wait for a long time yet. So it gives up its connections and locks now. */
+  #noteLoss(participant: string, cause: Error): void {
+    if (this.root.isClosed) return;
+    const reason = this.root.markRollbackOnly(`participant "${participant}" lost its connection`, cause);
+    for (const branch of this.#branches.values()) if (branch.participant !== participant) branch.interrupt(reason);
+    this.#leave();
+  }
+
   #end(): void {
     this.#phase = "ended";
-    this.onEnd();
+    this.#leave();
+  }
+
+  #leave(): void {
+    if (!this.#hasLeft) this.onEnd();
+    this.#hasLeft = true;
   }
 
   #warnUnfinished({ participant }: Branch, error: unknown): void {

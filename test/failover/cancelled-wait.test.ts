@@ -22,9 +22,14 @@ async function cancelEveryWait(cluster: ReplicatedCluster, trials: Trial[]): Pro
   });
 }
 
-for (const [ending, end] of Object.entries(ENDINGS)) {
-  const test = suite(`an operator cancels each wait for the standby, and then ${ending}`);
-  const setting = { timeout: `PT${BRIEF_SECONDS}S`, isOwnerAlone: true };
+for (const [index, [ending, end]] of Object.entries(ENDINGS).entries()) {
+  const level = ["error", "notice"][index];
+  const test = suite(`an operator cancels each wait for the standby, and then ${ending} (messages from ${level})`);
+  const setting = {
+    timeout: `PT${BRIEF_SECONDS}S`,
+    isOwnerAlone: true,
+    pool: { options: `-c client_min_messages=${level}` },
+  };
   const trials = Object.entries(STEPS).map(([name, step]) => [`cut at ${name}`, new Trial(step, setting)]);
   testCut(test, Object.fromEntries(trials), cancelEveryWait, end);
   test.run();

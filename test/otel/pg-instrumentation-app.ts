@@ -2,7 +2,7 @@
 import { context, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { PgInstrumentation } from "@opentelemetry/instrumentation-pg";
-import { BasicTracerProvider, type ReadableSpan } from "@opentelemetry/sdk-trace-base";
+import { type ReadableSpan, TracerProvider } from "@opentelemetry/sdk-trace";
 import { parent } from "../harness/worker.js";
 
 const { settings, send } = parent();
@@ -10,7 +10,7 @@ const spans: ReadableSpan[] = [];
 const done = async () => {};
 const collector = { onStart: (span) => void spans.push(span), onEnd() {}, forceFlush: done, shutdown: done };
 context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
-trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [collector] }));
+trace.setGlobalTracerProvider(new TracerProvider({ spanProcessors: [collector] }));
 new PgInstrumentation({
   ...settings.instrumentation,
   responseHook: (span, { data }) => span.setAttribute("rows", JSON.stringify(data.rows) ?? "missing"),

@@ -1,5 +1,5 @@
 import type { Pool, PoolClient } from "pg";
-import { NotConfiguredError, StoreUnavailableError } from "../../../runtime/errors.js";
+import { ConfigurationError, NotConfiguredError, StoreUnavailableError } from "../../../runtime/errors.js";
 import { hadNoEffect, withoutEffect } from "../../../runtime/records/without-effect.js";
 import { ignore } from "../../../runtime/support/deferred.js";
 import { messageOf } from "../../../runtime/support/warn.js";
@@ -16,7 +16,8 @@ const MAX_ATTEMPTS = 3;
 const PROBE: Statement = {
   text: `select concat_ws(' ', extract(epoch from pg_postmaster_start_time()), current_database()),
            row(current_user, current_setting('search_path')), current_setting('default_transaction_isolation'),
-           current_setting('role'), pg_backend_pid(), current_setting('synchronous_commit')`,
+           current_setting('role'), pg_backend_pid(), current_setting('synchronous_commit'),
+           current_setting('client_min_messages'), current_setting('standard_conforming_strings')`,
 };
 
 /** A server on a system that cannot watch a socket for its closing refuses this. */
@@ -80,7 +81,14 @@ export abstract class Server {
     const { session, replies } = await this.#start(this.#open.own, () => [PROBE]);
     const watching = this.isSingleSession ? undefined : await session.sendPromptly([TRY_WATCHING_CLIENT]).catch(ignore);
     session.release();
-    const [identity, profile, isolation, role, serverPid, synchronousCommit] = replies[0]?.rows[0] ?? [];
+    const [identity, profile, isolation, role, serverPid, synchronousCommit, messageLevel, standardStrings] =
+      replies[0]?.rows[0] ?? [];
+    if (standardStrings === "off") {
+      throw new ConfigurationError([
+        "The database has standard_conforming_strings off, so SQL that ends a transaction cannot be told from text. Turn it on.",
+      ]);
+    }
+    this.#open.hidesWarnings = messageLevel === "error";
     // A pooler greets its clients with a process id of its own making.
     names.isEnabled = Number(serverPid) === Reflect.get(session.client, "processID");
     this.identity = String(identity);

@@ -19,6 +19,8 @@ const LEAST_BYTES_PER_MS = 32;
 
 const CANCEL_PATIENCE_MS = 2000;
 
+const SHOW_WARNINGS: Statement = { text: "select set_config('client_min_messages', 'warning', true)" };
+
 const overloads = new WeakMap<Pool, StoreUnavailableError>();
 
 /** One error serves a whole spell of overload. A stack trace for each refused call would stall the event loop. */
@@ -39,6 +41,8 @@ export type Cancel = (client: PoolClient, pool: Pool) => Promise<void> | undefin
 export interface SessionTools {
   readonly cancel: Cancel;
   readonly names: StatementNames;
+  /** Whether `client_min_messages` is above `warning`. */
+  hidesWarnings?: boolean;
 }
 
 /** A connection taken from a pool. */
@@ -156,6 +160,9 @@ export class Session {
   ): Promise<Reply[]> {
     this.#isCommitting = autocommits || statements.some(({ commits }) => commits);
     this.#watch = watch;
+    // Just before the statement that commits, whose warning must be heard.
+    const showsWarnings = this.#isCommitting && this.#tools.hidesWarnings && !statements.at(-1)?.isStandalone;
+    const sent = showsWarnings ? statements.toSpliced(-1, 0, SHOW_WARNINGS) : statements;
     return new Promise((resolve, reject) => {
       const answer = (error: Error | undefined, replies: Reply[]): void => {
         clearTimeout(watch);
@@ -164,10 +171,10 @@ export class Session {
         // After an error of pg's own, such as `query_timeout`, the server is still at work.
         if (!failure || isRefusal(failure)) this.#isCommitting = false;
         if (failure) reject(this.loss ?? failure);
-        else resolve(replies);
+        else resolve(showsWarnings ? replies.toSpliced(-2, 1) : replies);
       };
       if (this.loss) answer(this.loss, []);
-      else this.client.query(new RoundTrip(statements, this.#tools.names, answer));
+      else this.client.query(new RoundTrip(sent, this.#tools.names, answer));
     });
   }
 

@@ -1,3 +1,4 @@
+import { StoreUnavailableError } from "../../../runtime/errors.js";
 import type { Attempt, StoredRecord } from "../../../runtime/records/store.js";
 import { UNSEEN_CLAIM } from "../../../runtime/records/store-rules.js";
 import { metLock } from "../connection/locks.js";
@@ -69,14 +70,15 @@ export class Claims {
     this.#novelty.note(reply.rows.length, 0);
     if (reply.rows.length === attempts.length) return attempts.map(() => undefined);
     const inserted = ownersIn(reply);
-    return attempts.map((attempt) => (inserted.has(attempt.owner) ? undefined : this.#anyKeys.add(attempt)));
+    const answers = attempts.map((attempt) => (inserted.has(attempt.owner) ? undefined : this.#anyKeys.add(attempt)));
+    return reply.isRepeat ? answers.map(afterRepeat) : answers;
   }
 
   async #claimAll(attempts: Attempt[], send: Send, isFirstLook: boolean): Promise<Answers> {
     // One statement cannot write a row twice, so rivals for one key go one after the other.
     const sent = new Map<string, Attempt>();
     for (const attempt of attempts) sent.set(idOf(attempt), attempt);
-    const { rows } = await send(this.#statements.claim([...sent.values()]));
+    const { rows, isRepeat } = await send(this.#statements.claim([...sent.values()]));
     const rowsById = new Map<unknown, Reply["rows"][number]>();
     for (const row of rows) rowsById.set(row[0], row);
     const answers = attempts.map((attempt) => {
@@ -92,11 +94,21 @@ export class Claims {
     });
     const taken = answers.filter((answer) => answer === undefined).length;
     this.#novelty.note(taken, answers.length - taken);
-    return answers;
+    return isRepeat ? answers.map(afterRepeat) : answers;
   }
 
   /** This claim's commit went unheard, so it may not have reached a synchronous standby. A new write waits until it has. */
   async #rewrite(attempt: Attempt): Promise<Answer> {
     return (await this.#renewals.add(attempt)) ? undefined : UNSEEN_CLAIM;
   }
+}
+
+/** The claim that a repeat cannot see may be its own first try. A failure has that withdrawn; waiting would not. */
+async function afterRepeat(answer: Answer | Promise<Answer>): Promise<Answer> {
+  const message = "A claim was sent to the database, and no reply said whether it was committed.";
+  const record = await Promise.resolve(answer).catch((cause) => {
+    throw new StoreUnavailableError(message, { cause });
+  });
+  if (record === UNSEEN_CLAIM) throw new StoreUnavailableError(message);
+  return record;
 }

@@ -63,7 +63,7 @@ export class RecordStatements {
   }
 
   /**
-   * Reand gives the ids whose advisory lock is taken. A claim that is still on its way to a standby has that
+   * Releases, and gives the ids whose advisory lock is taken. A claim that is still on its way to a standby has that
    * lock, and a row that nobody can see yet.
    */
   withdraw(attempts: readonly Attempt[]): Statement {

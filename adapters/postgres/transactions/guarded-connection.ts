@@ -193,6 +193,7 @@ export abstract class GuardedConnection {
   }
 
   #ended(): TransactionClosedError {
-    return new TransactionClosedError(`The transaction of policy "${this.transaction.name}" has ended.`);
+    const { name, root } = this.transaction;
+    return new TransactionClosedError(`The transaction of policy "${name}" has ended.`, { cause: root.rollbackReason });
   }
 }

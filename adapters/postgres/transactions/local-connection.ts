@@ -73,7 +73,7 @@ export class LocalConnection extends GuardedConnection implements Connection {
     if (!this.isIdle && sentAt - this.#aliveAt < this.lease) this.#aliveAt = sentAt;
     if (!this.isIdle) return;
     if (await within(this.lease, this.ping()).catch(ignore)) this.#aliveAt = sentAt;
-    else this.interrupt(new Error("the server did not answer"));
+    else this.session?.discard(new Error("the server did not answer"));
   }
 
   override release(): void {

@@ -10,6 +10,7 @@ const ORDINARY_START = /^\s*(?:select|insert|update|delete|with)\s/i;
 const NEEDS_A_CLOSER_LOOK = /;|set_config/i;
 const TRANSACTION_CONTROL = new Set(["begin", "start", "commit", "end", "abort", "rollback"]);
 const TRANSACTION_SCOPED_SETS = new Set(["local", "transaction", "constraints"]);
+const TEXT_SETTINGS = new Set(["client_encoding", "names", "standard_conforming_strings"]);
 const NO_COMMANDS: readonly SavepointCommand[] = [];
 
 /** Refuses SQL that would end the transaction or outlive it, and gives the savepoint commands that it holds. */
@@ -59,6 +60,11 @@ function assertStaysInside(tokens: string[], values: readonly unknown[]): void {
   if ((first === "set" && !isLocal) || first === "reset" || first === "discard") {
     throw new TransactionBoundaryError(
       `${first.toUpperCase()} is refused: it would outlive the transaction on a pooled connection. Use SET LOCAL.`,
+    );
+  }
+  if (first === "set" && TEXT_SETTINGS.has(unquoted(tokens[2]))) {
+    throw new TransactionBoundaryError(
+      `SET LOCAL ${unquoted(tokens[2])} is refused: it would change how the statements and results after it are read.`,
     );
   }
   if (first === "deallocate" && tokens.at(-1) === "all") {

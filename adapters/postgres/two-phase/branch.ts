@@ -74,9 +74,13 @@ export class PostgresBranch extends GuardedConnection implements Branch {
   }
 
   protected open(): Promise<Session> {
-    return runDetached(async () =>
-      this.#beginsWithStatement ? await this.server.acquire() : (await this.server.begin(this.#beginning())).session,
-    );
+    return runDetached(async () => {
+      const session = this.#beginsWithStatement
+        ? await this.server.acquire()
+        : (await this.server.begin(this.#beginning())).session;
+      session.lossListeners.push(this.#options.onLoss);
+      return session;
+    });
   }
 
   protected override translateError(error: unknown): unknown {
