@@ -1,4 +1,6 @@
+import { performance } from "node:perf_hooks";
 import { type Content, toBuffer } from "../../runtime/codecs/content.js";
+import { StoreUnavailableError } from "../../runtime/errors.js";
 import { admitToActive } from "../../runtime/lifecycle/admission.js";
 import { leasing } from "../../runtime/operations/autonomous.js";
 import type { Environment } from "../../runtime/operations/environment.js";
@@ -9,6 +11,7 @@ import type { Rules } from "../../runtime/operations/types.js";
 import type { EndpointPlan } from "../../runtime/plan/plan.js";
 import { identify } from "../../runtime/records/identity.js";
 import { warnNotKept } from "../../runtime/records/payloads.js";
+import { warn } from "../../runtime/support/warn.js";
 import { type Conclusion, conclude, GUARANTEE } from "./conclude.js";
 import type { Exchange } from "./exchange.js";
 import { fingerprint } from "./fingerprint.js";
@@ -21,6 +24,9 @@ import { callerOf, overridingTenant, tenantOf } from "./sender.js";
 import { StoredResponseCodec } from "./stored-response.js";
 import type { HttpSettings, StoredResponse } from "./types.js";
 
+const WARNING_INTERVAL_MS = 60_000;
+let quietUntil = 0;
+
 /** Decides one request. Gives the replay or refusal to send, or undefined where the handler ran. */
 export async function serve(plan: EndpointPlan, exchange: Exchange): Promise<StoredResponse | undefined> {
   const outer = HandlerRun.of(exchange.request);
@@ -31,8 +37,16 @@ export async function serve(plan: EndpointPlan, exchange: Exchange): Promise<Sto
   } catch (thrown) {
     const refusal = problemFor(thrown);
     if (!refusal) throw thrown;
+    if (thrown instanceof StoreUnavailableError) warnUnavailable(thrown);
     return refusal;
   }
+}
+
+/** The client is not told the cause, and the application's error handler never sees it. */
+function warnUnavailable(error: StoreUnavailableError): void {
+  if (performance.now() < quietUntil) return;
+  quietUntil = performance.now() + WARNING_INTERVAL_MS;
+  warn("ONCEWARD_REQUESTS_REFUSED", `Requests are being answered with 503: ${error.message}`, error);
 }
 
 async function serveIn(

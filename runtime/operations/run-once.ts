@@ -1,12 +1,16 @@
 import type { Claim } from "../records/claim.js";
-import type { RecordRequest, Settlement } from "../records/store.js";
+import type { RecordRequest, Settlement, StoredRecord } from "../records/store.js";
 import { isReplayable, RELEASED } from "../records/store-rules.js";
+import { lazy } from "../support/lazy.js";
 import { currentFrames } from "../transactions/current-frames.js";
 import type { Ending } from "../transactions/hook.js";
 import type { AnyFrame } from "../transactions/transaction.js";
 import { fateOf } from "./fate.js";
 import { Run } from "./run.js";
 import type { Completion, Ended, Finished, KeyInUse, ProtectedBody, Rules } from "./types.js";
+
+const MAX_UNPACED_BYTES = 4096;
+const pacing = lazy((): typeof import("./paced-replay.js") => require("./paced-replay.js"));
 
 /** Claims a key, runs the body and records how it ended, or else replays the key. Every protected call comes here. */
 export async function runOnce(
@@ -17,14 +21,14 @@ export async function runOnce(
 ): Promise<unknown> {
   const { records, claimant, boundary } = completion;
   const reservation = completion.reservation && (await completion.reservation);
-  if (reservation && "record" in reservation) return rules.replay(request, reservation.record);
+  if (reservation && "record" in reservation) return replay(rules, request, reservation.record);
 
   const key = reservation?.key;
   let claim: Claim | undefined;
   let hasStarted = false;
   try {
     const answer = await records.acquire(request, claimant);
-    if ("state" in answer) return rules.replay(request, answer);
+    if ("state" in answer) return replay(rules, request, answer);
     claim = answer;
     const start = (): Promise<unknown> => {
       hasStarted = true;
@@ -37,6 +41,12 @@ export async function runOnce(
       key?.giveUp();
     }
   }
+}
+
+function replay(rules: Rules, request: RecordRequest, record: StoredRecord): unknown {
+  const bytes = record.payload?.length ?? 0;
+  const turn = bytes > MAX_UNPACED_BYTES ? pacing().turnToReplay(bytes) : undefined;
+  return turn ? turn.then(() => rules.replay(request, record)) : rules.replay(request, record);
 }
 
 async function runAndRecord(

@@ -2,7 +2,7 @@ import type { Claim } from "../records/claim.js";
 import { Activity } from "../support/activity.js";
 import { Call } from "../transactions/call.js";
 import type { Hook } from "../transactions/hook.js";
-import type { BodyEnding, Facts } from "./fate.js";
+import type { BodyEnding, Facts } from "./facts.js";
 
 /** One run of a protected body. Each transaction that begins inside it commits only while it has its key. */
 export class Run extends Call {

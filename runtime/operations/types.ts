@@ -5,7 +5,7 @@ import type { Records } from "../records/records.js";
 import type { RecordRequest, Settlement, StoredRecord } from "../records/store.js";
 import type { Boundary } from "../transactions/boundary.js";
 import type { Transaction } from "../transactions/transaction.js";
-import type { BodyEnding, Facts, Guarantee } from "./fate.js";
+import type { BodyEnding, Facts, Guarantee } from "./facts.js";
 import type { Run } from "./run.js";
 
 export type ProtectedBody = (run: Run) => Promise<unknown>;

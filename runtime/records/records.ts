@@ -128,9 +128,9 @@ export class Records implements ClaimHost {
   ): Promise<Kind | StoredRecord> {
     if (room) return room.then(() => this.#claim(request, claimant));
     const attempt = { request, owner: ownerToken() };
-    return (
-      this.#withdrawals?.withdraw(request.identity.id)?.then(() => claimant.claim(attempt)) ?? claimant.claim(attempt)
-    );
+    // A retry must not take its own earlier claim, under which nothing ran, for an unknown outcome.
+    const withdrawn = this.#withdrawals?.withdraw(request.identity.id);
+    return withdrawn?.then((isGone) => (isGone ? claimant.claim(attempt) : UNSEEN_CLAIM)) ?? claimant.claim(attempt);
   }
 
   #claimLease(attempt: Attempt): Promise<Lease | StoredRecord> {

@@ -25,21 +25,29 @@ export class Withdrawals {
   /** `failure` is what the claim itself failed with, if it did. */
   add({ request, owner }: Attempt, failure?: unknown): void {
     if (hadNoEffect(failure)) return;
-    const { id } = request.identity;
-    this.#attemptsById.set(id, (this.#attemptsById.get(id) ?? new Set()).add({ request, owner }));
-    this.#schedule();
+    const attempt = { request, owner };
+    this.#enqueue(attempt);
+    // A claim that failed may still be on its way, and arrive after the first withdrawal.
+    if (failure) runDetached(() => backgroundTimer(request.lease, () => this.#enqueue(attempt)));
   }
 
-  /** Tries those of one key now, so that a retry does not meet its own earlier claim. Undefined if there are none. */
-  withdraw(id: string): Promise<unknown> | undefined {
+  /** Tries those of one key now, and says whether all are gone. Undefined if there are none. */
+  withdraw(id: string): Promise<boolean> | undefined {
     const attempts = this.#attemptsById.get(id);
-    return attempts && Promise.all([...attempts].map((attempt) => this.#withdraw(attempts, attempt)));
+    const tries = attempts && Promise.all([...attempts].map((attempt) => this.#withdraw(attempts, attempt)));
+    return tries?.then(() => attempts?.size === 0);
   }
 
   async stop(): Promise<void> {
     this.#isStopped = true;
     clearTimeout(this.#timer);
     await within(LAST_TRY_MS, this.#round());
+  }
+
+  #enqueue(attempt: Attempt): void {
+    const { id } = attempt.request.identity;
+    this.#attemptsById.set(id, (this.#attemptsById.get(id) ?? new Set()).add(attempt));
+    this.#schedule();
   }
 
   async #withdraw(attempts: Set<Attempt>, attempt: Attempt): Promise<void> {

@@ -57,9 +57,9 @@ export abstract class Transaction implements Commit {
         giveUp = reject;
         work().then(resolve, reject);
       });
-    const timer = backgroundTimer(this.#timeout, () => giveUp(this.#expire()));
     let result: Result;
     let isCommitting = false;
+    const timer = backgroundTimer(this.#timeout, () => giveUp(this.#expire(isCommitting)));
     try {
       result = await inTime(() => root.run(body));
       root.close();
@@ -88,9 +88,10 @@ export abstract class Transaction implements Commit {
     if (this.root.hasHooks) await this.#followUp({ outcome: "rolled-back" });
   }
 
-  #expire(): TransactionTimeoutError {
+  #expire(isCommitting: boolean): TransactionTimeoutError {
+    const ending = isCommitting ? " in its commit, as when a synchronous standby is away" : ", and was rolled back";
     const error = new TransactionTimeoutError(
-      `The transaction of policy "${this.name}" outlasted its timeout of ${this.#timeout} ms, and was rolled back.`,
+      `The transaction of policy "${this.name}" outlasted its timeout of ${this.#timeout} ms${ending}.`,
     );
     this.root.close();
     this.interrupt(error);

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { performance } from "node:perf_hooks";
-import { CommitUnknownError } from "../errors.js";
+import { CommitUnknownError, StoreUnavailableError } from "../errors.js";
 import type { DecidedTransaction } from "../operations/autonomous.js";
 import type { PendingDecision } from "../records/store.js";
 import { ignore } from "../support/deferred.js";
@@ -23,6 +23,7 @@ export class ResourceTransaction extends Transaction implements DecidedTransacti
   readonly #branches = new Map<string, Branch>();
   #hasAwaitingRecords = false;
   #hasLeft = false;
+  #loss: { readonly participant: string; readonly cause: Error } | undefined;
   #phase: "running" | "undecided" | "ended" = "running";
 
   constructor(
@@ -68,12 +69,12 @@ export class ResourceTransaction extends Transaction implements DecidedTransacti
 
   /** Before the hooks, not alongside them: until it has prepared, a branch holds an embedded store's only session. */
   protected override async prepare(): Promise<void> {
-    const votes = this.#touched.map((branch) =>
-      branch
-        .prepare()
-        .catch((error) => this.root.markRollbackOnly(`participant "${branch.participant}" could not prepare`, error)),
+    const refuse = (participant: string, cause: unknown): Error =>
+      this.root.markRollbackOnly(`participant "${participant}" could not prepare`, cause);
+    if (this.#loss) throw refuse(this.#loss.participant, this.#loss.cause);
+    await Promise.all(
+      this.#touched.map((branch) => branch.prepare().catch((error) => refuse(branch.participant, error))),
     );
-    await Promise.all(votes);
     this.root.assertMayCommit();
   }
 
@@ -134,8 +135,10 @@ export class ResourceTransaction extends Transaction implements DecidedTransacti
 
   /** It can no longer commit, and its body may wait for a long time yet. So it gives up its connections and locks now. */
   #noteLoss(participant: string, cause: Error): void {
-    if (this.root.isClosed) return;
-    const reason = this.root.markRollbackOnly(`participant "${participant}" lost its connection`, cause);
+    if (this.root.isClosed || this.#loss) return;
+    this.#loss = { participant, cause };
+    const message = `Participant "${participant}" lost its connection: ${messageOf(cause)}.`;
+    const reason = new StoreUnavailableError(message, { cause });
     for (const branch of this.#branches.values()) if (branch.participant !== participant) branch.interrupt(reason);
     this.#leave();
   }

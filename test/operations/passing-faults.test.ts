@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
 import { DrizzleQueryError, sql as drizzleSql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/node-postgres";
 import { Deduplicated, type IdempotencyKey, JdbcTransaction, managedClient, OutcomeUnknownError } from "onceward";
@@ -140,6 +142,27 @@ for (const [wrapping, wrap] of Object.entries(WRAPPERS)) {
       await rejection(new OrmCalls(mustNotRun).external("key"), OutcomeUnknownError);
     });
   }
+}
+
+const FETCH_FAULTS: Record<string, (request: IncomingMessage, giveUp: AbortController) => unknown> = {
+  "whose socket is closed": (request) => request.socket.end(),
+  "that is aborted": (_request, giveUp) => giveUp.abort(),
+  "that times out": (_request, giveUp) => giveUp.abort(new DOMException("Too slow", "TimeoutError")),
+};
+
+for (const [name, fault] of Object.entries(FETCH_FAULTS)) {
+  test(`a fetch ${name}, wrapped in a final error, leaves the outcome unknown`, async () => {
+    const giveUp = new AbortController();
+    const provider = createServer((request) => fault(request, giveUp)).listen(0, "127.0.0.1");
+    await once(provider, "listening");
+    const pay = () =>
+      fetch(`http://127.0.0.1:${(provider.address() as any).port}`, { signal: giveUp.signal }).catch((cause) => {
+        throw new OrmError("The payment failed.", { cause });
+      });
+    await rejection(new OrmCalls(pay).external("key"), OrmError);
+    provider.close().closeAllConnections();
+    await rejection(new OrmCalls(mustNotRun).external("key"), OutcomeUnknownError);
+  });
 }
 
 for (const [who, method] of Object.entries({ callers: "transactional", "the policy": "retried" })) {

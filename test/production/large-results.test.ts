@@ -32,6 +32,13 @@ for (const [name, inside, waitMs] of [
   });
 }
 
+for (const kind of ["duplicates", "replays"]) {
+  test(`in a 512 MB heap, 1,000 ${kind} of one 4 MB result all get it`, async () => {
+    const { tally, runs, ending } = await flood(kind, 50);
+    assert.equal([ending, tally, runs], ["resolved", { answered: LOAD.calls }, 1]);
+  });
+}
+
 test("in a 512 MB heap, 1,000 joined results of 4 MB commit with their transaction, or it rolls back", async () => {
   const { tally, runs, ending, records } = await flood("transaction", 50);
   if (ending === "resolved") {

@@ -54,6 +54,8 @@ async function main(): Promise<void> {
   const results = new LargeResults();
   const surroundings = {
     nothing: () => callAll((id) => results.autonomous(id)),
+    duplicates: () => callAll(() => results.autonomous(0)),
+    replays: () => results.autonomous(0).then(() => callAll(() => results.autonomous(0))),
     call: () => results.outer(1),
     transaction: () => runtime.transaction("default", () => callAll((id) => results.joined(id))),
   };

@@ -1,3 +1,4 @@
+import { performance } from "node:perf_hooks";
 import { Batcher } from "../../../runtime/records/batcher.js";
 import { isDataFault, isRefusal } from "../sql/sql-state.js";
 import type { Reply, Statement } from "../sql/statements.js";
@@ -6,6 +7,8 @@ import type { Server } from "./server.js";
 
 /** From this size an item would hold up the small ones round it, so it goes with the other large ones. */
 const LARGE_BYTES = 32 * 1024;
+/** After one batch has met a lock, the next do not wait for any: a transaction seldom locks only one row. */
+const WARY_MS = 5000;
 const MAX_REMEMBERED_LOCKS = 10_000;
 
 export type Send = (statement: Statement) => Promise<Reply>;
@@ -31,11 +34,13 @@ export class RowQueue<Item, Result> {
 
   constructor(server: Server, statement: RowStatement<Item, Result>) {
     this.#statement = statement;
-    const sendBatch: Send = (each) => server.executeOnce(each, "briefly");
+    let waryUntil = 0;
+    const sendBatch: Send = (each) => server.executeOnce(each, performance.now() < waryUntil ? "never" : "briefly");
     const sendSuspects: Send = (each) => server.executeOnce(each, "never");
     const run = (items: Item[]): ReturnType<typeof statement.run> =>
       statement.run(items, sendBatch).catch((error) => {
         if (!metLock(error)) throw error;
+        waryUntil = performance.now() + WARY_MS;
         return items.map((item) => this.#addSuspect(item));
       });
     this.#small = new Batcher({ ...statement, run, blame });

@@ -2,13 +2,21 @@ import type { Pool, PoolClient } from "pg";
 import { ConfigurationError, NotConfiguredError, StoreUnavailableError } from "../../../runtime/errors.js";
 import { hadNoEffect, withoutEffect } from "../../../runtime/records/without-effect.js";
 import { ignore } from "../../../runtime/support/deferred.js";
+import { within } from "../../../runtime/support/time.js";
 import { messageOf } from "../../../runtime/support/warn.js";
 import type { Isolation } from "../../../runtime/transactions/driver.js";
 import { isConflict, isRefusal, READ_ONLY, sqlState } from "../sql/sql-state.js";
 import { BEGIN_READ_COMMITTED, COMMIT, type Reply, ROLLBACK, type Statement } from "../sql/statements.js";
 import { LOCK_WAIT_MS, untilUnlocked } from "./locks.js";
 import { UNKNOWN_STATEMENT } from "./round-trip.js";
-import { assertNotOverloaded, type Cancel, Session, type SessionTools, SlowReplyError } from "./session.js";
+import {
+  assertNotOverloaded,
+  type Cancel,
+  PATIENCE_MS,
+  Session,
+  type SessionTools,
+  SlowReplyError,
+} from "./session.js";
 import { StatementNames } from "./statement-names.js";
 
 const MAX_ATTEMPTS = 3;
@@ -126,13 +134,14 @@ export abstract class Server {
     return this.#execute(this.#open.own, statement, waits);
   }
 
-  /** As `executeOnce`, on a connection that nothing else uses. If that cannot be opened, the others may still serve. */
-  async executeHeartbeat(statement: Statement): Promise<Reply> {
+  /** As `executeOnce`, on a connection that nothing else uses. If that is silent or cannot be opened, others serve. */
+  async executeHeartbeat(statement: Statement, patience: number): Promise<Reply> {
     const { heartbeats, own } = this.#open;
-    return await this.#execute(heartbeats, statement, "briefly").catch((error) => {
+    const first = this.#execute(heartbeats, statement, "briefly");
+    const reply = await within(patience, first).catch((error) => {
       if (heartbeats.totalCount > 0 || own.totalCount === 0 || !hadNoEffect(error)) throw error;
-      return this.#execute(own, statement, "briefly");
     });
+    return reply ?? (await Promise.any([first, this.#execute(own, statement, "briefly")]).catch(() => first));
   }
 
   async #execute(pool: Pool, statement: Statement, waits: LockWait): Promise<Reply> {
@@ -195,7 +204,9 @@ async function recover(session: Session, cause: Error, isBeginning: boolean): Pr
 }
 
 function lockLimit(waits: LockWait, isForGood: boolean): Statement {
-  return { text: `select set_config('lock_timeout', '${waits === "never" ? 1 : LOCK_WAIT_MS}', ${!isForGood})` };
+  const limit = `set_config('lock_timeout', '${waits === "never" ? 1 : LOCK_WAIT_MS}', ${!isForGood})`;
+  // A frozen process reads no reply, and the server would keep the statement's locks while it waits to send one.
+  return { text: `select ${limit}${isForGood ? `, set_config('tcp_user_timeout', '${PATIENCE_MS}', false)` : ""}` };
 }
 
 function roleSwitch(role: string): RoleSwitch {

@@ -5,6 +5,10 @@ import { blame } from "../connection/row-queue.js";
 import type { Server } from "../connection/server.js";
 import { ids, leases, owners } from "./columns.js";
 
+/** A heartbeat is due after a third of its lease. It may then wait for the batch before it, and for its own. */
+const PATIENCES_PER_LEASE = 6;
+const MIN_PATIENCE_MS = 250;
+
 /** Heartbeats wait behind nothing: they have a connection of their own, and pass over a row that is locked. */
 export class Renewals {
   readonly #server: Server;
@@ -25,7 +29,9 @@ export class Renewals {
 
   async #renewAll(attempts: Attempt[]): Promise<(boolean | Promise<boolean>)[]> {
     const values = [ids(attempts), owners(attempts), leases(attempts)];
-    const { rows } = await this.#server.executeHeartbeat({ text: this.#text, values });
+    const shortestLease = attempts.reduce((least, { request }) => Math.min(least, request.lease), Infinity);
+    const patience = Math.max(MIN_PATIENCE_MS, shortestLease / PATIENCES_PER_LEASE);
+    const { rows } = await this.#server.executeHeartbeat({ text: this.#text, values }, patience);
     const owned = new Set(rows.map(([owner]) => owner));
     const renewed = new Set(rows.flatMap(([owner, isRenewed]) => (isRenewed === "t" ? owner : [])));
     // Whoever has the lock may take the key over, or may leave it as it is.

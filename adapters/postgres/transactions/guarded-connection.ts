@@ -193,7 +193,7 @@ export abstract class GuardedConnection {
   }
 
   #ended(): TransactionClosedError {
-    const { name, root } = this.transaction;
-    return new TransactionClosedError(`The transaction of policy "${name}" has ended.`, { cause: root.rollbackReason });
+    const message = `The transaction of policy "${this.transaction.name}" has ended.`;
+    return new TransactionClosedError(message, { cause: this.#session?.loss });
   }
 }
