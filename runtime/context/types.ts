@@ -22,7 +22,7 @@ export interface Context {
 /** What says whether a protected call may still commit anything. */
 export interface Fence {
   /** Rejects if its key may be another call's by now. */
-  confirm(): Promise<void>;
+  confirm(): Promise<void> | undefined;
 }
 
 /** A call or a frame. Work that it leaves behind still sees it, as closed. */

@@ -1,15 +1,18 @@
 import type { CodecName } from "../annotations/register.js";
 import { InvalidArgumentError } from "../errors.js";
 import { COMPLETION_MODES } from "../plan/constants.js";
-import type { CompletionMode } from "../plan/plan.js";
+import type { CompletionMode, IdempotentPlan } from "../plan/plan.js";
 import { OptionReader } from "../support/option-reader.js";
 import { readTiming } from "../support/read-timing.js";
-import { bindMethod } from "./bind-method.js";
+import { type BoundMethod, bindMethod } from "./bind-method.js";
 import type { Environment } from "./environment.js";
 import { idempotentProtection } from "./idempotent.js";
 import type { Rules } from "./types.js";
 
 const OPTIONS = ["scope", "key", "codec", "ttl", "lease", "waitTimeout", "completion"];
+const MAX_BINDINGS = 1000;
+
+const bindings = new WeakMap<Environment, Map<string, { readonly plan: IdempotentPlan; readonly call: BoundMethod }>>();
 
 /** The attributes of `@Idempotent`, with the key itself in place of an expression. */
 export interface ExecuteOptions {
@@ -55,13 +58,7 @@ export async function execute<Value>(
   };
   if (reader.faults.length > 0) throw new InvalidArgumentError(reader.faults.join(" "));
 
-  const plan = { idempotent };
-  const { rules, requestFor, isJoined } = idempotentProtection(environment, idempotent, plan);
-  // A void method may have made the record, and then there is nothing to decode.
-  const replay: Rules["replay"] = (request, record) =>
-    record.payload?.length === 0 ? environment.records.replay(request, record) : rules.replay(request, record);
-  const call = bindMethod(environment, plan, { rules: { ...rules, replay }, requestFor, isJoined });
-
+  const call = boundFor(environment, idempotent);
   let outcome: Execution<Value>["outcome"] = "replayed";
   const value = await call(
     () => options.key,
@@ -71,4 +68,32 @@ export async function execute<Value>(
     },
   );
   return { outcome, value: value as Value };
+}
+
+/** A scope's calls nearly always have the same options, so they share what is looked up for them. */
+function boundFor(environment: Environment, plan: IdempotentPlan): BoundMethod {
+  let byScope = bindings.get(environment);
+  if (!byScope || byScope.size > MAX_BINDINGS) {
+    byScope = new Map();
+    bindings.set(environment, byScope);
+  }
+  const known = byScope.get(plan.scope);
+  if (known && hasSameOptions(known.plan, plan)) return known.call;
+  const call = bind(environment, plan);
+  byScope.set(plan.scope, { plan, call });
+  return call;
+}
+
+function hasSameOptions(one: IdempotentPlan, other: IdempotentPlan): boolean {
+  const hasSameTiming = one.ttl === other.ttl && one.lease === other.lease && one.waitTimeout === other.waitTimeout;
+  return hasSameTiming && one.codec === other.codec && one.completion === other.completion;
+}
+
+function bind(environment: Environment, idempotent: IdempotentPlan): BoundMethod {
+  const plan = { idempotent };
+  const { rules, requestFor, isJoined } = idempotentProtection(environment, idempotent, plan);
+  // A void method may have made the record, and then there is nothing to decode.
+  const replay: Rules["replay"] = (request, record) =>
+    record.payload?.length === 0 ? environment.records.replay(request, record) : rules.replay(request, record);
+  return bindMethod(environment, plan, { rules: { ...rules, replay }, requestFor, isJoined });
 }

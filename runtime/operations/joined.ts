@@ -27,9 +27,9 @@ class JoinedClaim extends Claim {
     connection.whenLost((cause) => this.lose(cause));
   }
 
-  override async confirm(): Promise<void> {
-    await this.connection.confirm()?.catch((cause) => this.lose(cause));
-    await super.confirm();
+  override confirm(): Promise<void> | undefined {
+    const probe = this.connection.confirm()?.catch((cause) => this.lose(cause));
+    return probe ? probe.then(() => super.confirm()) : super.confirm();
   }
 
   async settle(settlement: Settlement): Promise<void> {
@@ -67,7 +67,7 @@ export async function runJoined(
       boundary: frame ? joinBoundary(frame) : own,
       reservation: frame && reserveKeyInTurn(records, frame, request),
       beforeCommit: (claim, settlement, transaction) =>
-        joined.settle((transaction as LocalTransaction).connection, claim, settlement),
+        void joined.settle((transaction as LocalTransaction).connection, claim, settlement),
       wrapFinalError: (error) => new FinalError(error),
     };
     return runOnce(rules, request, completion, (run) => runBody(rules, run, frame ?? innermost(), body));

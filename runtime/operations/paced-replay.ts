@@ -1,20 +1,32 @@
 import { MIB } from "../plan/limits.js";
 import { setImmediate } from "../support/time.js";
 
-const BYTES_PER_TURN = 8 * MIB;
+const BYTES_PER_TURN = 16 * MIB;
 
-let turn: Promise<unknown> = Promise.resolve();
+const waiters = new Set<{ readonly bytes: number; resolve(): void }>();
 let bytesInTurn = 0;
 
 /**
  * Duplicates wake together, and each decodes a copy of its own. Spread over turns of the event loop, the first copies
- * can be used and collected before the last are made.
+ * can be used and collected before the last are made. Undefined if the replay need not wait.
  */
-export function turnToReplay(bytes: number): Promise<unknown> {
+export function turnToReplay(bytes: number): Promise<void> | undefined {
+  if (bytesInTurn >= BYTES_PER_TURN) return new Promise((resolve) => waiters.add({ bytes, resolve }));
+  count(bytes);
+  return undefined;
+}
+
+function count(bytes: number): void {
+  if (bytesInTurn === 0) setImmediate(startTurn);
   bytesInTurn += bytes;
-  if (bytesInTurn > BYTES_PER_TURN) {
-    bytesInTurn = bytes;
-    turn = turn.then(() => new Promise((resolve) => setImmediate(resolve)));
+}
+
+function startTurn(): void {
+  bytesInTurn = 0;
+  for (const waiter of waiters) {
+    if (bytesInTurn >= BYTES_PER_TURN) return;
+    waiters.delete(waiter);
+    count(waiter.bytes);
+    waiter.resolve();
   }
-  return turn;
 }

@@ -118,10 +118,9 @@ async function settleAfter(
   let setback: Ending | undefined;
   let stillOpen = frames.length;
   for (const frame of frames) {
-    const beforeCommit = async (): Promise<void> => {
-      await claim.confirm();
-      if (isReplayable(state)) await completion.beforeCommit?.(claim, intended, frame.transaction);
-    };
+    const write = (): Promise<void> | undefined =>
+      isReplayable(state) ? completion.beforeCommit?.(claim, intended, frame.transaction) : undefined;
+    const beforeCommit = (): Promise<void> | undefined => claim.confirm()?.then(write) ?? write();
     const afterEnd = async (ending: Ending): Promise<void> => {
       if (used.includes(frame) && setback?.outcome !== "unknown" && undoes(ending, frame, finished)) setback = ending;
       if (--stillOpen > 0) return;

@@ -20,10 +20,10 @@ export class Run extends Call {
     this.openTransactions.enter();
     let isCounted = false;
     return {
-      beforeCommit: async ({ mayHaveWritten }) => {
+      beforeCommit: ({ mayHaveWritten }) => {
         isCounted = mayHaveWritten;
         if (isCounted) this.#innerCommits++;
-        await this.claim.confirm();
+        return this.claim.confirm();
       },
       afterEnd: ({ outcome }) => {
         if (isCounted && outcome === "rolled-back") this.#innerCommits--;

@@ -43,7 +43,7 @@ export interface Completion {
   /** Inside a transaction: this call's entry among its keys, or the record of an earlier call there. */
   readonly reservation?: Reservation | Promise<Reservation>;
   /** Makes the record follow the commit of `transaction`, where it can. A rejection rolls that back. */
-  beforeCommit?(claim: Claim, settlement: Settlement, transaction: Transaction): Promise<void> | void;
+  beforeCommit?(claim: Claim, settlement: Settlement, transaction: Transaction): Promise<void> | undefined;
   /** Set where a final error must leave the boundary as a result, so that its record commits. */
   wrapFinalError?(error: unknown): unknown;
 }

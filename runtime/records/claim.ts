@@ -45,9 +45,9 @@ export abstract class Claim implements Attempt {
   /** Ends the claim. It never rejects: by now the body has run, and an error would invite a second run. */
   abstract settle(settlement: Settlement): Promise<void>;
 
-  /** Rejects, now and from then on, unless the key is still this call's. */
-  async confirm(): Promise<void> {
-    if (this.#loss) throw this.#loss;
+  /** Rejects, now and from then on, unless the key is still this call's. Undefined if that is known already. */
+  confirm(): Promise<void> | undefined {
+    return this.#loss && Promise.reject(this.#loss);
   }
 
   get signal(): AbortSignal {

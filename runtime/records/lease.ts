@@ -36,10 +36,11 @@ export class Lease extends Claim {
     return this.#write(settlement, 0);
   }
 
-  override async confirm(): Promise<void> {
+  override confirm(): Promise<void> | undefined {
     // A process that was paused wakes with no word yet from its heartbeat.
-    if (this.#hasLapsed && !this.isLost) await this.#renew().catch((cause) => this.lose(cause, LAPSED));
-    await super.confirm();
+    if (!this.#hasLapsed || this.isLost) return super.confirm();
+    const renewal = this.#renew().catch((cause) => this.lose(cause, LAPSED));
+    return renewal.then(() => super.confirm());
   }
 
   get #hasLapsed(): boolean {

@@ -119,10 +119,10 @@ export class Frame<Owner extends Named> implements Scope {
     return this.#hooks.length > 0 || (this.#child?.hasHooks ?? false);
   }
 
-  async runBeforeCommit(commit: Commit): Promise<void> {
+  /** Undefined if no hook has anything to wait for. A hook that fails makes the frame rollback-only. */
+  runBeforeCommit(commit: Commit): Promise<unknown> | undefined {
     const refuse = (cause: unknown): unknown => this.markRollbackOnly("a step before its commit failed", cause);
-    await Promise.all(this.#hooks.map((hook) => hook.beforeCommit?.(commit).catch(refuse)));
-    this.assertMayCommit();
+    return allOf(this.#hooks.map((hook) => hook.beforeCommit?.(commit)?.catch(refuse)));
   }
 
   /** Tells the hooks how the frame ended, and gives the callbacks, which it has not run. */
@@ -131,13 +131,19 @@ export class Frame<Owner extends Named> implements Scope {
     const following = hooks.map((hook): unknown => !hook.isCallback && hook.afterEnd?.(ending));
     // A savepoint whose body is still running has been rolled back with this frame.
     if (this.#child) following.push(this.#child.runAfterEnd(ending));
-    await Promise.all(following);
+    await allOf(following);
     return hooks.filter(({ isCallback }) => isCallback);
   }
 
   takeHooks(): Hook[] {
     return this.#hooks.splice(0);
   }
+}
+
+/** Most steps end at once, and each promise costs time wherever there is an async context. */
+function allOf(steps: readonly unknown[]): Promise<unknown> | undefined {
+  const pending = steps.filter(Boolean);
+  return pending.length > 1 ? Promise.all(pending) : (pending[0] as Promise<unknown> | undefined);
 }
 
 function framesAround(): readonly Frame<Named>[] {

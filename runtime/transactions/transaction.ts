@@ -65,7 +65,9 @@ export abstract class Transaction implements Commit {
       root.close();
       root.assertMayCommit();
       if (this.prepare) await this.prepare();
-      if (root.hasHooks) await inTime(() => root.runBeforeCommit(this));
+      const lastSteps = root.runBeforeCommit(this);
+      if (lastSteps) await inTime(() => lastSteps);
+      root.assertMayCommit();
       isCommitting = true;
       await this.commit();
     } catch (cause) {

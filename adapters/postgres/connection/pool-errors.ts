@@ -6,14 +6,14 @@ import type { Pool, PoolClient } from "pg";
  * The result takes the listeners off again.
  */
 export function absorbConnectionErrors(pool: Pool): () => void {
-  const lent = new Set<PoolClient>();
+  const watched = new Set<PoolClient>();
   const absorb = (): void => {};
-  const onAcquire = (client: PoolClient): void => void lent.add(client.on("error", absorb));
-  const onRelease = (_error: unknown, client: PoolClient): void => void lent.delete(client.off("error", absorb));
+  const onAcquire = (client: PoolClient): void => void (watched.has(client) || watched.add(client.on("error", absorb)));
+  const onRemove = (client: PoolClient): void => void watched.delete(client);
 
-  pool.on("error", absorb).on("acquire", onAcquire).on("release", onRelease);
+  pool.on("error", absorb).on("acquire", onAcquire).on("remove", onRemove);
   return () => {
-    pool.off("error", absorb).off("acquire", onAcquire).off("release", onRelease);
-    for (const client of lent) client.off("error", absorb);
+    pool.off("error", absorb).off("acquire", onAcquire).off("remove", onRemove);
+    for (const client of watched) client.off("error", absorb);
   };
 }

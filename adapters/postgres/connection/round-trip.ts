@@ -30,7 +30,9 @@ export class RoundTrip extends Query {
     super("");
     this.#statements = statements;
     this.#names = names;
-    this.callback = (error) => answer(error, this.#replies);
+    // V8 allocates a function that is assigned straight to a property as long-lived, and the replies would live as long.
+    const callback = (error: Error | undefined): void => answer(error, this.#replies);
+    this.callback = callback;
   }
 
   /**

@@ -26,7 +26,7 @@ export class Claims {
   readonly #anyKeys: RowQueue<Attempt, Answer>;
   readonly #secondLooks: RowQueue<Attempt, Answer>;
   /** These go one by one: a batch of large results could outlast the wait for its reply, and fail the rest with it. */
-  readonly #largeReplays: RowQueue<Attempt, Answer>;
+  readonly #singles: RowQueue<Attempt, Answer>;
 
   constructor(server: Server, statements: RecordStatements, renewals: Renewals) {
     this.#server = server;
@@ -38,7 +38,7 @@ export class Claims {
       run: (attempts: Attempt[], send: Send) => this.#claimAll(attempts, send, true),
     };
     this.#anyKeys = new RowQueue(server, firstLook);
-    this.#largeReplays = new RowQueue(server, { ...firstLook, maxItems: 1 });
+    this.#singles = new RowQueue(server, { ...firstLook, maxItems: 1 });
     this.#newKeys = new RowQueue(server, {
       lanes: 2,
       id: idOf,
@@ -76,19 +76,18 @@ export class Claims {
 
   async #claimAll(attempts: Attempt[], send: Send, isFirstLook: boolean): Promise<Answers> {
     // One statement cannot write a row twice, so rivals for one key go one after the other.
-    const sent = new Map<string, Attempt>();
-    for (const attempt of attempts) sent.set(idOf(attempt), attempt);
-    const { rows, isRepeat } = await send(this.#statements.claim([...sent.values()]));
-    const rowsById = new Map<unknown, Reply["rows"][number]>();
-    for (const row of rows) rowsById.set(row[0], row);
-    const answers = attempts.map((attempt) => {
-      const id = idOf(attempt);
-      if (sent.get(id) !== attempt) return this.#secondLooks.add(attempt);
-      const row = rowsById.get(id);
+    const places = new Map<unknown, number>();
+    for (let place = 0; place < attempts.length; place++) places.set(idOf(attempts[place] as Attempt), place);
+    if (places.size < attempts.length) return attempts.map((attempt) => this.#singles.add(attempt));
+    const { rows, isRepeat } = await send(this.#statements.claim(attempts));
+    const placed = new Array<Reply["rows"][number] | undefined>(attempts.length);
+    for (const row of rows) placed[places.get(row[0]) as number] = row;
+    const answers = attempts.map((attempt, place) => {
+      const row = placed[place];
       // The record changed under the statement. A second look usually finds it settled, or at least shows it.
       if (!row) return isFirstLook ? this.#secondLooks.add(attempt) : UNSEEN_CLAIM;
       const [, state, owner, , payload] = row;
-      if (payload === WITHHELD) return this.#largeReplays.add(attempt);
+      if (payload === WITHHELD) return this.#singles.add(attempt);
       if (state === null) return undefined;
       return owner === attempt.owner ? this.#rewrite(attempt) : toStoredRecord(row);
     });
