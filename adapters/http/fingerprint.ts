@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { MIMEType } from "node:util";
 import { canonicalForm } from "../../runtime/codecs/canonical-form.js";
+import { andThen, type Eventual } from "../../runtime/support/and-then.js";
 import { digest } from "../../runtime/support/digest.js";
 import { canonicalJson } from "./canonical-json.js";
 import { decodeContent } from "./content-coding.js";
@@ -22,13 +23,17 @@ interface MediaType {
 const PLAIN_JSON: MediaType = { essence: "application/json", charset: "utf-8", boundary: undefined };
 
 /** A digest of the method, path, query and body. Stored records depend on it: it must never change. */
-export async function fingerprint(exchange: Exchange, limit: number): Promise<string> {
+export function fingerprint(exchange: Exchange, limit: number): Eventual<string> {
   if (Number(exchange.header("content-length")) > limit) throw Refusal.tooLarge(limit);
   const headers = { type: exchange.header("content-type"), coding: exchange.header("content-encoding") };
-  const form = await bodyForm(await exchange.readBody(headers, limit), headers, limit);
-  if (form === undefined) throw Refusal.tooLarge(limit);
+  const form = andThen(exchange.readBody(headers, limit), (body) => bodyForm(body, headers, limit));
+  return andThen(form, (known) => {
+    if (known === undefined) throw Refusal.tooLarge(limit);
+    return digestRequest(exchange, known);
+  });
+}
 
-  const { method, target } = exchange;
+function digestRequest({ method, target }: Exchange, form: string): string {
   const mark = target.indexOf("?");
   const place = mark < 0 ? `${target}\0` : `${target.slice(0, mark)}\0${sortedFields(target.slice(mark + 1))}`;
   return digest(`${method}\0${place}\0${form}`);

@@ -1,4 +1,5 @@
 import { type OutgoingHttpHeaders, validateHeaderName, validateHeaderValue } from "node:http";
+import { andThen, type Eventual } from "../../runtime/support/and-then.js";
 import { decodeContent } from "./content-coding.js";
 import type { Answer } from "./exchange.js";
 import { handlersHeaders } from "./headers.js";
@@ -7,12 +8,11 @@ import type { HttpSettings, StoredResponse } from "./types.js";
 
 type Response = Pick<Answer, "status" | "headers" | "body"> & { readonly inherited?: OutgoingHttpHeaders };
 
-/** The bytes to store for a final answer. It rejects, with the reason, for one that cannot be kept. */
-export async function keep(response: Response, { sanitize }: HttpSettings, limit: number): Promise<Buffer> {
-  let stored = wholeResponse(response, limit);
-  if (stored.headers["content-encoding"]) stored = await decompressed(stored, limit);
-  if (sanitize) stored = await sanitized(stored, sanitize);
-  return StoredResponseCodec.encode(stored);
+/** The bytes to store for a final answer. It fails, with the reason, for one that cannot be kept. */
+export function keep(response: Response, { sanitize }: HttpSettings, limit: number): Eventual<Buffer> {
+  const whole = wholeResponse(response, limit);
+  const plain = whole.headers["content-encoding"] ? decompressed(whole, limit) : whole;
+  return andThen(sanitize ? andThen(plain, (each) => sanitized(each, sanitize)) : plain, StoredResponseCodec.encode);
 }
 
 function wholeResponse({ status, headers, inherited, body }: Response, limit: number): StoredResponse {

@@ -66,7 +66,8 @@ async function serveIn(
   const key = readKey(http.header, given);
   const caller = callerOf(http, exchange.request);
   const identity = identify("http", caller, tenantOf(http, settings, exchange.request), plan.scope, key);
-  const request = timedRequest(settings, plan, identity, await fingerprint(exchange, http.maxBodyBytes));
+  const digest = fingerprint(exchange, http.maxBodyBytes);
+  const request = timedRequest(settings, plan, identity, digest instanceof Promise ? await digest : digest);
 
   let conclusion: Conclusion | undefined;
   let payload: Content | null = null;
@@ -77,7 +78,8 @@ async function serveIn(
     conclusion = await conclude(run, handler, answer);
     if (!conclusion.response) return;
     try {
-      payload = records.payloads.pack(identity.id, await keep(conclusion.response, http, settings.maxResultBytes));
+      const kept = keep(conclusion.response, http, settings.maxResultBytes);
+      payload = records.payloads.pack(identity.id, kept instanceof Promise ? await kept : kept);
     } catch (error) {
       warnNotKept(identity, error);
     }

@@ -1,4 +1,5 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import { andThen } from "../../../runtime/support/and-then.js";
 import type { Answer, BodyHeaders, Exchange, HoldLimits, RequestBody } from "../exchange.js";
 import type { HandlerRun } from "../handler-run.js";
 import type { StoredResponse } from "../types.js";
@@ -39,10 +40,7 @@ export abstract class NodeExchange implements Exchange {
   }
 
   readBody(headers: BodyHeaders, limit: number): RequestBody | Promise<RequestBody> {
-    const body = readNodeBody(this.incoming, headers, limit);
-    return body instanceof Promise
-      ? body.then((digest) => digest ?? this.#leftByParser())
-      : (body ?? this.#leftByParser());
+    return andThen(readNodeBody(this.incoming, headers, limit), (digest) => digest ?? this.#leftByParser());
   }
 
   capture(run: HandlerRun, limits: HoldLimits): Promise<Answer> {
