@@ -25,8 +25,6 @@ const NETWORK_CODES = new Set<unknown>([
   "UND_ERR_HEADERS_TIMEOUT",
   "UND_ERR_BODY_TIMEOUT",
 ]);
-/** What an aborted signal gives. */
-const ABORT_NAMES = new Set<unknown>(["TimeoutError", "AbortError"]);
 
 /** Whether an error comes of a conflict, a deadlock, a time-out or a lost connection, and so is no call's outcome. */
 export function isTransient({ settings, store }: Environment, error: unknown): boolean {
@@ -37,7 +35,7 @@ export function isTransient({ settings, store }: Environment, error: unknown): b
   ];
   return (
     someCause(error, (link) => (link instanceof OncewardError ? OWN_CODES : NETWORK_CODES).has(link.code)) ||
-    someCause(error, ({ name }) => ABORT_NAMES.has(name)) ||
+    someCause(error, ({ name }) => name === "TimeoutError") ||
     databases.some((database) => database.isTransient(error))
   );
 }

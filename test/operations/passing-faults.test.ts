@@ -146,7 +146,6 @@ for (const [wrapping, wrap] of Object.entries(WRAPPERS)) {
 
 const FETCH_FAULTS: Record<string, (request: IncomingMessage, giveUp: AbortController) => unknown> = {
   "whose socket is closed": (request) => request.socket.end(),
-  "that is aborted": (_request, giveUp) => giveUp.abort(),
   "that times out": (_request, giveUp) => giveUp.abort(new DOMException("Too slow", "TimeoutError")),
 };
 

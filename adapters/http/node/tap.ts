@@ -5,9 +5,6 @@ import type { BodyDigest } from "../exchange.js";
 
 const TAP = Symbol.for("onceward.tap");
 
-/** Less than the request itself takes. So small a body is not counted, and stays until its response has been sent. */
-const UNCOUNTED_BYTES = 1024;
-
 type Tapped = IncomingMessage & { [TAP]?: Tap };
 
 /** Whoever counts the memory that taps hold. */
@@ -24,7 +21,6 @@ export class Tap {
   readonly #account: TapAccount;
   readonly #limit: number;
   #body: Collector | undefined;
-  #countedBytes = 0;
   isTooLarge = false;
   /** What stands for the bytes once they have been let go. */
   digest: BodyDigest | undefined;
@@ -58,19 +54,17 @@ export class Tap {
       this.drop();
       return;
     }
+    const { capacity } = body;
     body.add(chunk);
-    if (body.capacity <= UNCOUNTED_BYTES) return;
-    const growth = body.capacity - this.#countedBytes;
-    this.#countedBytes = body.capacity;
     this.lastChunkAt = performance.now();
-    this.#account.charge(this, growth);
+    this.#account.charge(this, body.capacity - capacity);
   }
 
   /** Lets the bytes go, and notes no more. Gives them, unless they had gone already. */
   drop(): Buffer | undefined {
     const body = this.#body;
     this.#body = undefined;
-    if (body && this.#countedBytes > 0) this.#account.release(this, this.#countedBytes);
+    if (body) this.#account.release(this, body.capacity);
     return body?.bytes;
   }
 }
